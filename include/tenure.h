@@ -1,0 +1,269 @@
+/* Tenure: a generational, moving garbage collector for C.
+ *
+ * Three rules make a program correct:
+ *   1. Describe each type's references, with TN_DEFINE or its relatives.
+ *   2. Write references into heap objects with tn_store.
+ *   3. Register any reference kept outside the heap and the C stack.
+ *
+ * Functions that take a tn_thread belong to the thread that attached it. Those that take a tn_heap
+ * may be called by any thread. Neither kind may be called from a trace or root callback. A call
+ * marked "safepoint" may collect, and so move any object that no stack or ambiguous word pins. */
+#ifndef TENURE_H
+#define TENURE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TN_VERSION "0.1.0"
+
+#define TN_API __attribute__((visibility("default")))
+#define TN_INLINE static inline __attribute__((always_inline, unused))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tn_heap tn_heap;
+typedef struct tn_thread tn_thread;
+typedef struct tn_visitor tn_visitor;
+typedef const struct tn_type_info *tn_type;
+
+/* ---- Heaps ---------------------------------------------------------------------------------- */
+
+typedef enum tn_gear { TN_GEAR_AUTO, TN_GEAR_COPY, TN_GEAR_IN_PLACE, TN_GEAR_UNTRACED } tn_gear;
+typedef enum tn_compaction { TN_COMPACT_AUTO, TN_COMPACT_ALWAYS } tn_compaction;
+
+#define TN_MICROSECONDS(n) ((uint64_t)((n)*UINT64_C(1000)))
+#define TN_MILLISECONDS(n) ((uint64_t)((n)*UINT64_C(1000000)))
+
+/* Zero means the default. TENURE_OPTIONS overrides each field; docs/options.md describes them. */
+typedef struct tn_options {
+    size_t max_heap;
+    uint64_t pause_goal; /* in nanoseconds */
+    bool advisory_requests;
+    bool log;
+    bool verify;
+    unsigned stress;
+    size_t eden_size;
+    unsigned tenuring_age;
+    tn_gear gear;
+    tn_compaction compaction;
+} tn_options;
+
+/* `options` may be NULL. On failure, says why on standard error and returns NULL. */
+TN_API tn_heap *tn_heap_create(const tn_options *options);
+
+/* Frees every object, type, root and handle. Detaches the caller; other threads must have left. */
+TN_API void tn_heap_destroy(tn_heap *heap);
+
+/* Changes the limit, collecting if the heap is above it. Returns false, and keeps the old limit,
+ * if the live data does not fit or the value is out of range. Safepoint. */
+TN_API bool tn_set_max_heap(tn_thread *self, size_t bytes);
+
+/* Called on the allocating thread when `bytes` cannot be had. Return true to try again, perhaps
+ * after dropping data or raising the limit, or false to make the allocation return NULL. */
+typedef bool (*tn_exhaustion_handler)(tn_thread *self, size_t bytes, void *data);
+TN_API void tn_on_exhaustion(tn_heap *heap, tn_exhaustion_handler handler, void *data);
+
+/* ---- Threads -------------------------------------------------------------------------------- */
+
+/* Attaches the calling thread, whose stack and registers then keep objects alive and in place.
+ * Calls nest. Returns NULL if there is no memory for it. */
+TN_API tn_thread *tn_attach(tn_heap *heap);
+
+/* The same, but the stack is not scanned: across a safepoint, only roots and handles count. */
+TN_API tn_thread *tn_attach_precise(tn_heap *heap);
+
+/* A thread that exits while attached is detached for it. */
+TN_API void tn_detach(tn_thread *self);
+
+TN_API tn_heap *tn_heap_of(const tn_thread *self);
+
+/* Lets a waiting collection start. Put it in long loops that do not allocate. Safepoint. */
+TN_INLINE void tn_poll(tn_thread *self);
+
+/* Bracket code that may block; collections go on without the thread meanwhile. Both must be called
+ * from the same function, and the code between them must not read or write references. Safepoint. */
+TN_INLINE void tn_enter_safe_region(tn_thread *self);
+TN_INLINE void tn_leave_safe_region(tn_thread *self);
+
+#define TN_BLOCKING(self, ...)                \
+    do {                                      \
+        tn_thread *tn_blocked_ = (self);      \
+        tn_enter_safe_region(tn_blocked_);    \
+        __VA_ARGS__;                          \
+        tn_leave_safe_region(tn_blocked_);    \
+    } while (0)
+
+/* ---- Types ---------------------------------------------------------------------------------- */
+
+typedef enum tn_field_kind {
+    TN_FIELD_REFERENCE, /* null, the start of an object, or an address outside the heap */
+    TN_FIELD_INTERIOR,  /* the same, or any byte inside an object */
+    TN_FIELD_TAGGED,    /* a reference if its low bits hold one of a set of tags */
+    TN_FIELD_NAN_BOXED, /* a reference if its high bits lie in a range */
+    TN_FIELD_PAIR,      /* a reference if a separate tag lies in a range */
+    TN_FIELD_AMBIGUOUS, /* any word; pins the object that it points into, if there is one */
+    TN_FIELD_NESTED,    /* a struct of another type */
+} tn_field_kind;
+
+/* One member of a struct, or a member that is an array of them. The macros in tenure/define.h
+ * (TN_REF, TN_TAGGED and so on) fill it in. */
+typedef struct tn_field {
+    const char *name;
+    size_t offset, size;
+    tn_field_kind kind;
+    unsigned bits;                /* TAGGED: of the tag. NAN_BOXED: of the address. */
+    uint64_t tags;                /* TAGGED: bit t is set if tag t is a reference. PAIR: a mask. */
+    uint64_t first_tag, last_tag; /* NAN_BOXED and PAIR: the tags of references, inclusive */
+    size_t tag_offset, tag_size;  /* PAIR */
+    tn_type nested;               /* NESTED */
+} tn_field;
+
+/* Calls tn_visit on each reference that `object` holds, in itself or in memory that it owns. It
+ * runs inside a collection, maybe several times, and also on objects that are still all zeros. It
+ * must not read any other heap object. */
+typedef void (*tn_trace_fn)(tn_visitor *visitor, void *object);
+
+/* `slot` is the address of a reference, which is updated if its object has moved. */
+TN_API void tn_visit(tn_visitor *visitor, void *slot);
+
+typedef struct tn_layout {
+    const char *name;
+    size_t size;      /* of the fixed part; with a tail, the tail's offset */
+    size_t alignment; /* a power of two up to 64; every object has at least 8 */
+    const tn_field *fields;
+    size_t field_count;
+    const char *tail_name; /* for messages; may be NULL */
+    tn_type element;       /* of the variable tail, if there is one */
+    size_t element_size;   /* if not zero, `element` must be set and be this big */
+    tn_trace_fn trace;
+    bool uninitialized; /* new objects are not zeroed; only for types without references */
+} tn_layout;
+
+/* The same layout always gives the same type. Each of these returns NULL for a bad description,
+ * after naming the mistake on standard error. */
+TN_API tn_type tn_define(tn_heap *heap, const tn_layout *layout);
+TN_API tn_type tn_define_array(tn_heap *heap, tn_type element);
+
+/* One reference, and one conservatively scanned word: elements for arrays, tails and roots. */
+TN_API tn_type tn_reference_type(tn_heap *heap);
+TN_API tn_type tn_ambiguous_type(tn_heap *heap);
+
+TN_API const char *tn_type_name(tn_type type);
+
+/* ---- Objects -------------------------------------------------------------------------------- */
+
+/* A zeroed object, or NULL if the heap is exhausted. Safepoints. */
+TN_INLINE void *tn_new(tn_thread *self, tn_type type);
+TN_INLINE void *tn_new_array(tn_thread *self, tn_type type, size_t length);
+
+/* Like realloc, for an array of `length` elements: new elements are zero, and the result may be
+ * another object. On NULL, `array` is unchanged. Safepoint. */
+TN_API void *tn_resize(tn_thread *self, void *array, size_t length, size_t new_length);
+
+/* Objects have no header, so an array's length is not kept: its size and capacity are those of its
+ * cell, at least what was asked for. An address outside the heap gives NULL or zero. */
+TN_API tn_type tn_type_of(const tn_thread *self, const void *object);
+TN_API size_t tn_size_of(const tn_thread *self, const void *object);
+TN_API size_t tn_capacity_of(const tn_thread *self, const void *object);
+TN_API bool tn_is_old(const tn_thread *self, const void *object);
+
+/* Stores a reference with the write barrier. `value` is evaluated first, so it may allocate. */
+#define tn_store(self, slot, value) TN_STORE_(self, tn_slot_, slot, value)
+
+/* The same, for a slot in `malloc` memory that `owner`'s trace callback visits. */
+#define tn_store_in(self, owner, slot, value) TN_STORE_(self, owner, slot, value)
+
+/* The same, for a tagged, NaN-boxed or ambiguous word, or the payload of a pair. */
+TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
+
+/* Stores without the barrier, into an object made since the thread's last safepoint. */
+#define tn_init(slot, value) ((void)(*(slot) = (value)))
+
+/* ---- Roots and handles ---------------------------------------------------------------------- */
+
+typedef struct tn_root tn_root;
+
+/* Makes `count` values of type `element` at `start` roots; stores to them need no barrier. `name`
+ * is for messages, and is not copied. Returns NULL if there is no memory, or the type is unfit. */
+TN_API tn_root *tn_add_roots(tn_heap *heap, const char *name, void *start, size_t count,
+                             tn_type element);
+
+/* The same, but removed when the thread detaches: for thread-local variables. */
+TN_API tn_root *tn_add_thread_roots(tn_thread *self, const char *name, void *start, size_t count,
+                                    tn_type element);
+
+/* Registers one pointer variable, or an array of them. */
+#define TN_ADD_ROOT(heap, variable) \
+    tn_add_roots(heap, #variable, &(variable), TN_WORDS_(variable), tn_reference_type(heap))
+#define TN_ADD_THREAD_ROOT(self, variable)                                 \
+    tn_add_thread_roots(self, #variable, &(variable), TN_WORDS_(variable), \
+                        tn_reference_type(tn_heap_of(self)))
+
+/* `trace(visitor, data)` reports roots with tn_visit, under the rules for trace callbacks. */
+TN_API tn_root *tn_add_root_callback(tn_heap *heap, const char *name, tn_trace_fn trace,
+                                     void *data);
+
+TN_API void tn_remove_root(tn_heap *heap, tn_root *root);
+
+/* A scoped handle is a root that lasts until the scope around it closes. It is read and written as
+ * `handle->object`, by its own thread. tn_handle_new returns NULL if there is no memory. */
+typedef struct tn_handle {
+    void *object;
+} tn_handle;
+
+typedef struct tn_scope {
+    tn_handle *top, *limit;
+} tn_scope;
+
+TN_INLINE tn_scope tn_scope_open(tn_thread *self);
+TN_INLINE void tn_scope_close(tn_thread *self, tn_scope scope);
+TN_INLINE tn_handle *tn_handle_new(tn_thread *self, void *object);
+
+/* A global handle lasts until it is freed, and any attached thread may use it. tn_global_new is a
+ * safepoint, and returns NULL if the heap is exhausted. */
+typedef struct tn_global tn_global;
+
+TN_API tn_global *tn_global_new(tn_thread *self, void *object);
+TN_API void *tn_global_get(tn_thread *self, const tn_global *global);
+TN_API void tn_global_set(tn_thread *self, tn_global *global, void *object);
+TN_API void tn_global_free(tn_thread *self, tn_global *global);
+
+/* ---- Collections ---------------------------------------------------------------------------- */
+
+/* Collects the young generation; or everything; or everything, and then packs the heap and returns
+ * free memory to the system. With `advisory_requests`, only if it is due anyway. Safepoints. */
+TN_API void tn_collect_young(tn_thread *self);
+TN_API void tn_collect(tn_thread *self);
+TN_API void tn_compact(tn_thread *self);
+
+typedef struct tn_stats {
+    uint64_t young_collections, full_collections;
+    uint64_t copying_scavenges, in_place_scavenges, untraced_scavenges; /* by gear */
+    uint64_t compactions, exhaustions;
+
+    /* Totals since the heap was made. A thread's buffers count as allocated until it returns them. */
+    uint64_t allocated_bytes, copied_bytes, promoted_bytes, compacted_bytes;
+
+    size_t live_bytes;      /* found by the last full collection */
+    size_t object_bytes;    /* in objects now, dead or alive */
+    size_t used_bytes;      /* in blocks that hold objects, and side tables */
+    size_t committed_bytes; /* the same, and free blocks not yet returned to the system */
+    size_t max_heap, eden_size, survivor_size;
+
+    uint64_t elapsed_ns, paused_ns, max_pause_ns;
+    double program_share; /* of the elapsed time, outside pauses: 0 to 1 */
+} tn_stats;
+
+TN_API tn_stats tn_heap_stats(tn_heap *heap);
+
+#include "tenure/define.h"
+#include "tenure/inline.h"
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,128 @@
+/* Entry points for heaps: their life, limit, collections and statistics. */
+#include "api/globals.h"
+#include "base/options.h"
+#include "cycle/pause.h"
+#include "threads/roots.h"
+
+static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) {
+    tn_field word = tn_plain_field("", 0, WORD, kind);
+    return tn_define(heap, &(tn_layout){.name = name, .size = WORD, .fields = &word, .field_count = 1});
+}
+
+static void assemble(tn_heap *heap) {
+    space *objects = &heap->space;
+    pthread_mutex_init(&objects->lock, NULL);
+    pthread_mutex_init(&heap->world.lock, NULL);
+    objects->types.ledger = &objects->pool.ledger;
+    objects->poison = objects->pool.quarantine = heap->options.stress != 0;
+    ledger_charge(&objects->pool.ledger, sizeof *heap);
+    heap->world.space = objects;
+    heap->born = os_nanoseconds();
+
+    scavenger_init(&heap->scavenger, objects);
+    marker_init(&heap->marker, objects);
+    tally_init(&heap->tally, &heap->listeners);
+    if (heap->options.log) log_init(&heap->log, &heap->listeners);
+
+    heap->limit_given = heap->options.max_heap != 0;
+    heap->young = young_first_plan();
+    budget_renew(heap);
+}
+
+tn_heap *tn_heap_create(const tn_options *options) {
+    tn_options chosen = options ? *options : (tn_options){0};
+    if (!options_resolve(&chosen, os_environment("TENURE_OPTIONS"))) return NULL;
+
+    tn_heap *heap = os_reserve(sizeof *heap, OS_PAGE);
+    if (!heap) report("no memory for a new heap");
+    if (!heap || !pool_create(&heap->space.pool, chosen.max_heap)) {
+        os_release(heap, sizeof *heap);
+        return NULL;
+    }
+    heap->options = chosen;
+    assemble(heap);
+
+    heap->reference_type = define_word(heap, "reference", TN_FIELD_REFERENCE);
+    heap->ambiguous_type = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
+    if (heap->reference_type && heap->ambiguous_type && globals_init(heap)) return heap;
+    tn_heap_destroy(heap);
+    return NULL;
+}
+
+void tn_heap_destroy(tn_heap *heap) {
+    if (!heap) return;
+    mutator *self = mutator_current(&heap->world);
+    if (self) mutator_detach(self);
+    pthread_mutex_lock(&heap->world.lock);
+    if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
+    pthread_mutex_unlock(&heap->world.lock);
+
+    while (heap->world.roots) root_remove(&heap->world, heap->world.roots);
+    scavenger_destroy(&heap->scavenger);
+    tally_destroy(&heap->tally);
+    type_table_destroy(&heap->space.types);
+    pool_destroy(&heap->space.pool);
+    pthread_mutex_destroy(&heap->space.lock);
+    pthread_mutex_destroy(&heap->world.lock);
+    os_release(heap, sizeof *heap);
+}
+
+bool tn_set_max_heap(tn_thread *self, size_t bytes) {
+    mutator *thread = mutator_of(self);
+    mutator_expect_running(thread, "tn_set_max_heap");
+    size_t ceiling = pool_ceiling(&mutator_space(thread)->pool);
+    if (bytes < MIN_HEAP || bytes > ceiling) {
+        report("tn_set_max_heap: %zu bytes is outside this heap's range, 1 to %zu MiB", bytes, ceiling / MIB);
+        return false;
+    }
+    return pause_set_limit(thread, bytes);
+}
+
+void tn_on_exhaustion(tn_heap *heap, tn_exhaustion_handler handler, void *data) {
+    heap_lock(heap);
+    heap->on_exhaustion = handler;
+    heap->exhaustion_data = data;
+    heap_unlock(heap);
+}
+
+static bool is_half_due(tn_heap *heap, collection_kind kind) {
+    heap_lock(heap);
+    occupancy now = budget_occupancy(heap);
+    bool due = kind == COLLECT_YOUNG ? 2 * budget_spent(heap) >= heap->budget.eden : old_pressure(&now) >= 0.5;
+    heap_unlock(heap);
+    return due;
+}
+
+static void request_collection(tn_thread *self, collection_kind kind) {
+    mutator *thread = mutator_of(self);
+    tn_heap *heap = heap_of(thread);
+    mutator_expect_running(thread, "a collection was requested");
+    if (heap->options.advisory_requests && !is_half_due(heap, kind)) {
+        tn_poll(self);
+    } else {
+        pause_run(thread, (pause_request){.kind = kind, .cause = CAUSE_REQUEST});
+    }
+}
+
+void tn_collect_young(tn_thread *self) { request_collection(self, COLLECT_YOUNG); }
+void tn_collect(tn_thread *self) { request_collection(self, COLLECT_FULL); }
+void tn_compact(tn_thread *self) { request_collection(self, COLLECT_PACK); }
+
+tn_stats tn_heap_stats(tn_heap *heap) {
+    tn_stats stats = tally_read(&heap->tally);
+    const space *objects = &heap->space;
+    heap_lock(heap);
+    stats.allocated_bytes = heap->world.allocated_bytes;
+    stats.live_bytes = heap->live_bytes;
+    stats.object_bytes = objects->young_bytes + objects->old_bytes;
+    stats.used_bytes = pool_in_use(&objects->pool);
+    stats.committed_bytes = stats.used_bytes - objects->pool.used + objects->pool.committed;
+    stats.max_heap = objects->pool.limit;
+    stats.eden_size = heap->budget.eden;
+    stats.survivor_size = young_survivor_size(heap->young, heap->budget.eden);
+    heap_unlock(heap);
+
+    stats.elapsed_ns = heap_age(heap);
+    stats.program_share = 1 - (double)stats.paused_ns / (double)(stats.elapsed_ns + 1);
+    return stats;
+}

@@ -1,0 +1,50 @@
+/* Entry points for threads: attachment, safepoints and the barrier's slow path. */
+#include "cycle/pause.h"
+#include "threads/handles.h"
+#include "threads/safepoint.h"
+
+static tn_thread *attach_as(tn_heap *heap, bool precise) {
+    if (!heap) FATAL("attaching to a NULL heap; did tn_heap_create fail?");
+    mutator *self = mutator_current(&heap->world);
+    if (!self) {
+        self = mutator_attach(&heap->world, precise, heap->options.stress ? STATUS_STRESSED : 0);
+        if (!self) report("no memory to attach a thread");
+        return self ? &self->visible : NULL;
+    }
+    mutator_expect_running(self, "attaching again");
+    if (self->precise && !precise) FATAL("tn_attach by a thread that is attached as precise");
+    self->attachments++;
+    return &self->visible;
+}
+
+tn_thread *tn_attach(tn_heap *heap) { return attach_as(heap, false); }
+tn_thread *tn_attach_precise(tn_heap *heap) { return attach_as(heap, true); }
+
+void tn_detach(tn_thread *self) {
+    mutator *thread = mutators_of_this_thread();
+    while (thread && &thread->visible != self) thread = thread->sibling;
+    if (!thread) FATAL("tn_detach of a thread that is already detached, or is not the caller");
+    if (--thread->attachments == 0) mutator_detach(thread);
+}
+
+tn_heap *tn_heap_of(const tn_thread *self) { return heap_of(mutator_of(self)); }
+
+void tn_poll_slow(tn_thread *self) {
+    mutator *thread = mutator_of(self);
+    mutator_expect_running(thread, "tn_poll");
+    if (heap_of(thread)->options.stress) pause_under_stress(thread);
+    safepoint_poll();
+}
+
+void tn_enter_safe_region_at(tn_thread *self, void *frame) { safe_region_enter(mutator_of(self), frame); }
+
+void tn_leave_safe_region_at(tn_thread *self, void *frame) { safe_region_leave(mutator_of(self), frame); }
+
+void tn_log_store(tn_thread *self, const void *slot) {
+    mutator *thread = mutator_of(self);
+    mutator_expect_running(thread, "a reference was stored");
+    thread->store_log[thread->logged++] = slot;
+    if (UNLIKELY(thread->logged == STORE_LOG_ENTRIES)) mutator_flush_stores(thread);
+}
+
+bool tn_grow_handles(tn_thread *self) { return handles_grow(mutator_of(self)); }

@@ -1,0 +1,54 @@
+/* The small vocabulary that every file uses. */
+#ifndef TENURE_BASE_H
+#define TENURE_BASE_H
+
+#include "os/os.h"
+
+#include <tenure.h>
+
+#ifdef __OPTIMIZE__
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#else
+#define ALWAYS_INLINE static inline
+#endif
+#define NOINLINE __attribute__((noinline))
+
+/* For code that reads whole stacks, red zones and other threads' frames included. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
+
+#define LIKELY TN_LIKELY_
+#define UNLIKELY TN_UNLIKELY_
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Accesses that may race, and order nothing. */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
+#define GIB ((size_t)1 << 30)
+#define WORD sizeof(void *)
+
+static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t divide_up(size_t n, size_t unit) { return (n + unit - 1) / unit; }
+static inline size_t round_up(size_t n, size_t unit) { return divide_up(n, unit) * unit; }
+
+/* a - b, or zero if that would be negative. */
+static inline size_t excess(size_t a, size_t b) { return a > b ? a - b : 0; }
+
+/* Writes "tenure: ", the message and a newline to standard error, in one piece and with no lock. */
+INTERNAL void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reports and aborts: for misuse and corruption, where going on would lose data. */
+#define FATAL(...) (report(__VA_ARGS__), __builtin_abort())
+
+/* Checks the collector's own invariants, in the build that the tests use. */
+#ifdef TENURE_ASSERTIONS
+#define ASSERT(condition) \
+    ((condition) ? (void)0 : FATAL("%s:%d: broken invariant: %s", __FILE__, __LINE__, #condition))
+#else
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
+#endif

@@ -1,0 +1,111 @@
+#include "base/options.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TIB (1024 * GIB)
+#define SECOND TN_MILLISECONDS(1000)
+
+/* The usual spelling of each unit comes first, and is the one that messages use. */
+static const keyword size_units[] = {
+    {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"TiB", TIB}, {"B", 1},   {"KB", KIB}, {"MB", MIB},
+    {"GB", GIB},  {"TB", TIB},  {"Ki", KIB},  {"Mi", MIB},  {"Gi", GIB}, {"Ti", TIB}, {"K", KIB},
+    {"M", MIB},   {"G", GIB},   {"T", TIB},   {"bytes", 1}, {NULL, 0},
+};
+static const keyword time_units[] = {
+    {"ms", 1000000},   {"us", 1000},   {"ns", 1},       {"s", SECOND},       {"µs", 1000},
+    {"μs", 1000},      {"usec", 1000}, {"sec", SECOND}, {"seconds", SECOND}, {"second", SECOND},
+    {"msec", 1000000}, {NULL, 0},
+};
+static const keyword switch_values[] = {
+    {"on", 1}, {"off", 0}, {"true", 1}, {"false", 0}, {"yes", 1},
+    {"no", 0}, {"1", 1},   {"0", 0},    {NULL, 0},
+};
+static const keyword gear_values[] = {
+    {"auto", TN_GEAR_AUTO},         {"copy", TN_GEAR_COPY}, {"in_place", TN_GEAR_IN_PLACE},
+    {"untraced", TN_GEAR_UNTRACED}, {NULL, 0},
+};
+static const keyword compaction_values[] = {
+    {"auto", TN_COMPACT_AUTO}, {"always", TN_COMPACT_ALWAYS}, {NULL, 0}};
+
+#define FIELD(name) #name, offsetof(tn_options, name), sizeof(((tn_options *)0)->name)
+
+static const option all_options[] = {
+    {FIELD(max_heap), OPTION_SIZE, size_units, MIN_HEAP, MAX_HEAP, 0, "3/4 of physical memory",
+     "The most memory that the heap may use, side tables included. Setting it also lets the heap "
+     "grow to four times the live data before a full collection, rather than about twice."},
+    {FIELD(pause_goal), OPTION_TIME, time_units, TN_MICROSECONDS(50), 3600 * SECOND,
+     TN_MILLISECONDS(10), NULL,
+     "How long a young collection should take. Eden shrinks when they take longer. Full "
+     "collections are not bound by it."},
+    {FIELD(advisory_requests), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "`tn_collect`, `tn_collect_young` and `tn_compact` collect only if that collection is at "
+     "least half due."},
+    {FIELD(log), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Prints one line for each collection on standard error."},
+    {FIELD(verify), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Checks the whole heap before and after each collection. A missed barrier or a dangling "
+     "reference is named by type and field, and aborts the program."},
+    {FIELD(stress), OPTION_COUNT, NULL, 1, 1000000000, 0, "off",
+     "Collects at every Nth allocation or poll, and overwrites whatever is freed or moved with "
+     "`0xdb` bytes. `stress` alone means 1."},
+    {FIELD(eden_size), OPTION_SIZE, size_units, 32 * KIB, MAX_HEAP, 0, "follows survival",
+     "Fixes how much is allocated between young collections, as far as there is room."},
+    {FIELD(tenuring_age), OPTION_COUNT, NULL, 1, MAX_TENURING_AGE, 2, NULL,
+     "An object is promoted by the young collection that it survives for the Nth time."},
+    {FIELD(gear), OPTION_CHOICE, gear_values, 0, TN_GEAR_UNTRACED, 0, NULL,
+     "Forces how young collections treat survivors. For tests and experiments."},
+    {FIELD(compaction), OPTION_CHOICE, compaction_values, 0, TN_COMPACT_ALWAYS, 0, NULL,
+     "`always` ends every full collection with a full compaction. For tests and experiments."},
+    {0},
+};
+
+const option *option_table(void) { return all_options; }
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fields are read by their low bytes");
+
+static uint64_t option_value(const option *entry, const tn_options *options) {
+    uint64_t value = 0;
+    memcpy(&value, (const char *)options + entry->offset, entry->width);
+    return value;
+}
+
+void option_assign(const option *entry, tn_options *options, uint64_t value) {
+    memcpy((char *)options + entry->offset, &value, entry->width);
+}
+
+spelling option_spell(const option *entry, uint64_t value) {
+    bool has_units = entry->kind == OPTION_SIZE || entry->kind == OPTION_TIME;
+    const keyword *best = NULL;
+    for (const keyword *word = entry->keywords; word && word->name; word++) {
+        bool fits = has_units ? value % word->value == 0 : value == word->value;
+        if (fits && (!best || word->value > best->value)) best = word;
+    }
+
+    spelling result;
+    if (best && !has_units) {
+        (void)snprintf(result.letters, sizeof result.letters, "%s", best->name);
+    } else {
+        (void)snprintf(result.letters, sizeof result.letters, "%" PRIu64 "%s",
+                       best ? value / best->value : value, best ? best->name : "");
+    }
+    return result;
+}
+
+bool options_resolve(tn_options *options, const char *settings) {
+    if (settings && !settings_parse(options, settings)) return false;
+
+    for (const option *entry = all_options; entry->name; entry++) {
+        uint64_t value = option_value(entry, options);
+        if (value == 0) {
+            option_assign(entry, options, entry->preset);
+        } else if (value < entry->least || value > entry->most) {
+            report("tn_options.%s is %s, but must be from %s to %s", entry->name,
+                   option_spell(entry, value).letters, option_spell(entry, entry->least).letters,
+                   option_spell(entry, entry->most).letters);
+            return false;
+        }
+    }
+    return true;
+}

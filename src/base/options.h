@@ -1,0 +1,43 @@
+/* The options: one table gives their names, ranges, defaults and reference page. */
+#ifndef TENURE_OPTIONS_H
+#define TENURE_OPTIONS_H
+
+#include "base/text.h"
+
+enum { MAX_TENURING_AGE = 4 };
+
+#define MIN_HEAP MIB
+#define MAX_HEAP (8192 * GIB)
+
+typedef enum { OPTION_SIZE, OPTION_TIME, OPTION_COUNT, OPTION_SWITCH, OPTION_CHOICE } option_kind;
+
+typedef struct option {
+    const char *name;
+    size_t offset, width; /* of its field in tn_options */
+    option_kind kind;
+    const keyword *keywords; /* the units of a size or time; the values of a switch or choice */
+    uint64_t least, most;    /* zero is allowed as well, and means the default */
+    uint64_t preset;         /* replaces zero */
+    const char *default_text, *meaning;
+} option;
+
+/* Ends with a NULL name. */
+INTERNAL const option *option_table(void);
+
+/* Applies `settings` (the text of TENURE_OPTIONS, or NULL) over `options`, checks the result and
+ * fills in defaults. On a mistake, reports it and returns false. */
+INTERNAL bool options_resolve(tn_options *options, const char *settings);
+
+INTERNAL void option_assign(const option *entry, tn_options *options, uint64_t value);
+
+/* A value as a person would write it. */
+typedef struct spelling {
+    char letters[32];
+} spelling;
+
+INTERNAL spelling option_spell(const option *entry, uint64_t value);
+
+/* Defined in settings.c: parses the text of TENURE_OPTIONS. */
+INTERNAL bool settings_parse(tn_options *options, const char *settings);
+
+#endif

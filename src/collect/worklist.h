@@ -1,0 +1,49 @@
+/* The worklist: grey objects, which have been reached but not yet scanned.
+ *
+ * It is a stack of fixed size. What does not fit goes into a set of cards, which takes no memory,
+ * so a trace cannot fail. Each object overflows at most once and costs one card's rescan, so the
+ * work stays linear. An entry inside a run stands for the rest of its object. */
+#ifndef TENURE_WORKLIST_H
+#define TENURE_WORKLIST_H
+
+#include "heap/cards.h"
+#include "heap/scan.h"
+
+/* A slice can push 512 objects, a sixteenth of the stack. */
+enum { WORKLIST_ENTRIES = 8192, SLICE_BYTES = 4096 };
+
+typedef struct worklist {
+    char **top, **end;
+    char *entries[WORKLIST_ENTRIES];
+} worklist;
+
+static inline void worklist_init(worklist *grey) {
+    grey->top = grey->entries;
+    grey->end = grey->entries + WORKLIST_ENTRIES;
+}
+
+static inline bool worklist_is_empty(const worklist *grey) { return grey->top == grey->entries; }
+
+/* Returns false if the stack is full. */
+ALWAYS_INLINE bool worklist_push(worklist *grey, char *entry) {
+    if (UNLIKELY(grey->top == grey->end)) return false;
+    *grey->top++ = entry;
+    return true;
+}
+
+ALWAYS_INLINE char *worklist_pop(worklist *grey) { return *--grey->top; }
+
+/* Scans an entry whose block has no `plain_refs`, by way of `scan`. Of a long object it scans one
+ * slice, and leaves the rest on the stack, below whatever that slice pushes. */
+static inline void worklist_scan_entry(worklist *grey, const block_map *map, char *entry,
+                                       part_visitor scan, void *context) {
+    block *head = block_at(map, entry)->head;
+    size_t from = 0, to = head->extent;
+    if (!head->bin && !head->type->trace) {
+        from = (size_t)(entry - head->start);
+        if (from + SLICE_BYTES < to && worklist_push(grey, entry + SLICE_BYTES)) to = from + SLICE_BYTES;
+    }
+    scan(context, (cell_ref){head, cell_index(head, entry)}, from, to);
+}
+
+#endif

@@ -1,0 +1,128 @@
+#include "cycle/budget.h"
+
+#include <string.h>
+
+/* A block takes about 50 ns to sweep, so this adds a few microseconds to a new lease. */
+enum { BLOCKS_SWEPT_PER_GRANT = 64 };
+
+/* A thread's first lease for a type. It doubles with each use, up to a hundredth of eden. */
+enum { FIRST_LEASE = 256 };
+
+/* Cells are zeroed this much at a time, so that they are in the nearest cache when first used. */
+enum { ZEROED_AHEAD = 32768 };
+
+occupancy budget_occupancy(const tn_heap *heap) {
+    const space *objects = &heap->space;
+    const pool *blocks = &objects->pool;
+    size_t room = pool_room(blocks) + (heap->budget.untraced ? objects->hole_bytes : 0);
+    return (occupancy){
+        .capacity = excess(blocks->limit, LOAD(blocks->ledger.bytes)) / BLOCK_COST * BLOCK_SIZE,
+        .limit_given = heap->limit_given,
+        .live = heap->live_bytes,
+        .old = objects->old_bytes,
+        .young = objects->young_bytes,
+        .allocated = heap->world.allocated_bytes - heap->allocated_at_full,
+        .room = heap->sweeper.unfinished ? SIZE_MAX : room,
+        .holes = objects->hole_bytes,
+        .eden_wanted = heap->options.eden_size ? heap->options.eden_size : heap->young.eden,
+    };
+}
+
+void budget_renew(tn_heap *heap) {
+    occupancy now = budget_occupancy(heap);
+    tn_gear gear = heap->options.gear;
+    size_t eden = heap->options.eden_size ? heap->options.eden_size : old_eden_allowance(&now);
+    bool untraced = gear == TN_GEAR_AUTO ? heap->young.untraced > 0 : gear == TN_GEAR_UNTRACED;
+    size_t survivors = now.young + (size_t)(heap->young.survival_rate * (double)eden);
+    heap->budget = (budget){
+        .eden = eden,
+        .start = heap->world.allocated_bytes,
+        .copy_reserve = untraced ? 0 : min_size(survivors, eden / 8) + eden / 32,
+        .untraced = untraced,
+    };
+}
+
+void budget_sweep(tn_heap *heap, size_t blocks) {
+    if (!heap->sweeper.unfinished || !sweep_step(&heap->sweeper, &heap->space, blocks)) return;
+
+    pool *memory = &heap->space.pool;
+    bool tight = old_is_tight(heap->sweeper.kept_cost + LOAD(memory->ledger.bytes), memory->limit);
+    heap->tight_streak = tight ? heap->tight_streak + heap->full_was_forced : 0;
+
+    /* Memory that the next cycle will not reach goes back, once there is a good deal of it. */
+    occupancy now = budget_occupancy(heap);
+    size_t needed = old_target(&now) / BLOCK_SIZE * BLOCK_COST + LOAD(memory->ledger.bytes);
+    if (memory->committed > 2 * needed) pool_trim(memory, needed);
+}
+
+static tn_buffer *buffer_for(const allocation *wanted) {
+    return &wanted->thread->visible.buffers[wanted->bin->number];
+}
+
+static size_t next_lease_cells(const tn_heap *heap, tn_buffer *buffer, const bin *owner) {
+    if (heap->options.stress) return 1;
+    size_t most = min_size(max_size(heap->budget.eden / 100, FIRST_LEASE), BLOCK_SIZE);
+    size_t bytes = min_size(max_size(buffer->next_grant, FIRST_LEASE), most);
+    buffer->next_grant = (uint16_t)min_size(2 * bytes, BLOCK_SIZE);
+    return divide_up(bytes, owner->cell_size);
+}
+
+static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells, bool insist) {
+    space *objects = &heap->space;
+    tn_buffer *buffer = buffer_for(wanted);
+    size_t bytes = heap->budget.untraced ? lease_holes(objects, buffer, wanted->bin, cells) : 0;
+    if (!bytes) bytes = lease_eden(objects, buffer, wanted->bin, cells, insist ? 0 : heap->budget.copy_reserve);
+
+    /* With no block to be had, a collection is no use until eden has a fair amount in it. */
+    if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < heap->budget.eden / 4) {
+        bytes = lease_holes(objects, buffer, wanted->bin, cells);
+    }
+    return bytes;
+}
+
+static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
+    block *head = space_new_run(&heap->space, wanted->size, insist ? 0 : heap->budget.copy_reserve);
+    if (!head) return 0;
+    wanted->thread->held = head->start;
+    return wanted->size;
+}
+
+/* A large object can bring the old generation's turn much nearer, all at once. */
+static bool is_affordable(const tn_heap *heap, const allocation *wanted) {
+    if (budget_spent(heap) >= heap->budget.eden) return false;
+    if (wanted->size <= LARGE_OBJECT) return true;
+    occupancy then = budget_occupancy(heap);
+    then.old += wanted->size;
+    return old_pressure(&then) < 1;
+}
+
+bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
+    size_t cells = 0;
+    if (wanted->bin) {
+        mutator_close_lease(wanted->thread, buffer_for(wanted));
+        lease_set_list(&wanted->thread->leases, buffer_for(wanted));
+        cells = next_lease_cells(heap, buffer_for(wanted), wanted->bin);
+    }
+    if (!insist && !is_affordable(heap, wanted)) return false;
+
+    /* Sweep in step with allocation, so that the heap does not grow while garbage waits. */
+    size_t bytes, pace = BLOCKS_SWEPT_PER_GRANT * divide_up(wanted->size + 1, BLOCK_SIZE);
+    do {
+        budget_sweep(heap, pace);
+        bytes = wanted->bin ? grant_lease(heap, wanted, cells, insist) : grant_run(heap, wanted, insist);
+    } while (!bytes && heap->sweeper.unfinished);
+    heap->world.allocated_bytes += bytes;
+    return bytes != 0;
+}
+
+void *lease_take_object(const allocation *wanted) {
+    tn_buffer *buffer = buffer_for(wanted);
+    if (buffer->cursor == buffer->limit) {
+        size_t cells = ((size_t)ZEROED_AHEAD * wanted->bin->reciprocal >> 32) + 1;
+        if (!lease_advance(mutator_space(wanted->thread), buffer, cells)) return NULL;
+        if (!wanted->type->uninitialized) memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
+    }
+    char *object = buffer->cursor;
+    buffer->cursor = object + buffer->cell_size;
+    return object;
+}

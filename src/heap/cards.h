@@ -1,0 +1,39 @@
+/* Sets of cards: 512-byte stretches whose objects are to be scanned.
+ *
+ * A set is a word in each block's descriptor, and a list of the blocks whose word is not zero. So
+ * adding to it takes no memory, and cannot fail. In a small block, a card stands for the objects
+ * that start in it; in a run, for its own bytes. Any thread may add; only a pause takes. */
+#ifndef TENURE_CARDS_H
+#define TENURE_CARDS_H
+
+#include "heap/space.h"
+
+enum { CARD_SIZE = BLOCK_SIZE / 64 };
+
+/* Adds the objects that start in a range of a small block, or that range of a run. */
+INTERNAL void cards_add(space *objects, card_kind kind, const char *start, size_t bytes);
+INTERNAL void cards_add_object(space *objects, card_kind kind, const char *object);
+
+/* Whether scanning the set would visit this slot of this object. */
+INTERNAL bool cards_cover(const space *objects, card_kind kind, const char *object,
+                          const void *slot);
+
+/* Is given a live object, and the range of offsets in it to scan. */
+typedef void (*part_visitor)(void *context, cell_ref cell, size_t from, size_t to);
+
+INTERNAL void cards_visit(const space *objects, const block *carded, uint64_t cards,
+                          part_visitor visit, void *context);
+
+/* Removes one block's cards from the set and visits them. Returns false if the set is empty. */
+INTERNAL bool cards_visit_next(space *objects, card_kind kind, part_visitor visit, void *context);
+
+INTERNAL void cards_clear(space *objects, card_kind kind);
+
+/* Pushes onto a list that other threads may be pushing onto. `link` is the block's field for it. */
+static inline void block_list_push(block **list, block *added, block **link) {
+    *link = LOAD(*list);
+    while (!__atomic_compare_exchange_n(list, link, added, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    }
+}
+
+#endif

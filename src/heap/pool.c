@@ -1,0 +1,212 @@
+#include "heap/pool.h"
+
+#include <string.h>
+
+/* The runs' zone is three times the small one: the smallest run commits 12 KiB of its 32. */
+enum { ADDRESSES_PER_BYTE = 4 };
+
+/* A small heap does not pay for huge pages: they start this far into the small zone. */
+#define SMALL_PAGES_UP_TO (4 * MIB)
+
+/* Making room under the limit returns at least this much, to spread the cost of the calls. */
+#define TRIM_BATCH (256 * KIB)
+
+static size_t block_count(const block_map *map) { return map->span / BLOCK_SIZE; }
+
+static size_t table_bytes(const block_map *map) {
+    size_t bitmap = WORDS_FOR_BITS(block_count(map)) * sizeof(uint64_t);
+    return block_count(map) * sizeof(block) + 2 * bitmap + map->state_mask + 1;
+}
+
+static bool reserve_span(pool *blocks, size_t span) {
+    block_map map = {.span = span};
+    map.state_mask = UINT64_MAX >> __builtin_clzll(block_count(&map) - 1);
+    map.base = os_reserve(span, OS_HUGE_PAGE);
+    map.blocks = map.base ? os_reserve(table_bytes(&map), OS_PAGE) : NULL;
+    if (!map.blocks) {
+        os_release(map.base, span);
+        return false;
+    }
+    size_t count = block_count(&map), small = count / ADDRESSES_PER_BYTE;
+    blocks->taken = (uint64_t *)(map.blocks + count);
+    blocks->idle = blocks->taken + WORDS_FOR_BITS(count);
+    map.states = (uint8_t *)(blocks->idle + WORDS_FOR_BITS(count));
+    blocks->map = map;
+    blocks->zones[ZONE_SMALL] = (zone){.first = 0, .end = small, .high = 0};
+    blocks->zones[ZONE_RUNS] = (zone){.first = small, .end = count, .high = small};
+    return true;
+}
+
+bool pool_create(pool *blocks, size_t limit) {
+    /* Reserve enough for the limit to be raised to all of memory, but leave the program half of
+     * any address space limit, unless it asked for more. */
+    const size_t unit = (size_t)ADDRESSES_PER_BYTE * OS_HUGE_PAGE;
+    size_t least = round_up(ADDRESSES_PER_BYTE * max_size(limit, 1), unit);
+    size_t span = min_size(ADDRESSES_PER_BYTE * os_physical_memory(), os_address_space_limit() / 2);
+    span = max_size(span / unit * unit, least);
+    while (!reserve_span(blocks, span)) {
+        if (span == least) {
+            report("cannot reserve %zu MiB of address space for the heap", least / MIB);
+            return false;
+        }
+        span = max_size(span / 2 / unit * unit, least);
+    }
+    blocks->limit = limit ? limit : min_size(os_physical_memory() / 4 * 3, pool_ceiling(blocks));
+    os_use_huge_pages(blocks->map.base + SMALL_PAGES_UP_TO,
+                      excess(pool_ceiling(blocks), SMALL_PAGES_UP_TO), true);
+    pool_rewind(blocks);
+    return true;
+}
+
+void pool_destroy(pool *blocks) {
+    os_release(blocks->map.base, blocks->map.span);
+    os_release(blocks->map.blocks, table_bytes(&blocks->map));
+}
+
+size_t pool_ceiling(const pool *blocks) { return blocks->zones[ZONE_SMALL].end * BLOCK_SIZE; }
+
+static size_t charge_of(const block *each) {
+    return each->resident ? each->resident + sizeof(block) : 0;
+}
+
+/* First fit. Returns the zone's end if there is no gap. */
+static size_t find_gap(pool *blocks, zone *area, size_t count) {
+    size_t *hint = &area->hints[min_size(count, ZONE_HINTS) - 1];
+    for (size_t at = *hint;;) {
+        at = bits_find(blocks->taken, at, area->end, false);
+        if (count > area->end - at) return area->end;
+        size_t stop = bits_find(blocks->taken, at, at + count, true);
+        if (stop == at + count) {
+            if (count <= ZONE_HINTS) *hint = stop;
+            return at;
+        }
+        at = stop;
+    }
+}
+
+static void claim_block(pool *blocks, size_t number, block *head, size_t bytes) {
+    block *each = &blocks->map.blocks[number];
+    blocks->committed -= charge_of(each);
+    each->start = blocks->map.base + number * BLOCK_SIZE;
+    each->head = head;
+    each->dirty = (uint16_t)min_size(each->resident, bytes);
+    each->resident = (uint16_t)max_size(each->resident, round_up(bytes, OS_PAGE));
+    blocks->committed += charge_of(each);
+    blocks->used += charge_of(each);
+}
+
+static void shorten_block(pool *blocks, block *each, size_t bytes) {
+    size_t kept = round_up(bytes, OS_PAGE), slack = each->resident - kept;
+    if (!slack) return;
+    os_discard(each->start + kept, slack);
+    each->resident = (uint16_t)kept;
+    blocks->used -= slack;
+    blocks->committed -= slack;
+}
+
+static size_t bytes_in_last_block(size_t bytes) { return (bytes - 1) % BLOCK_SIZE + 1; }
+
+static bool wants_huge_pages(size_t count) { return count * BLOCK_SIZE >= 2 * (size_t)OS_HUGE_PAGE; }
+
+block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
+    if (pool_cost(bytes) + reserve > pool_room(blocks)) return NULL;
+    zone *area = &blocks->zones[kind];
+    size_t count = divide_up(bytes, BLOCK_SIZE), first = find_gap(blocks, area, count);
+    if (first == area->end) return NULL;
+
+    bits_assign(blocks->taken, first, first + count, true);
+    bits_assign(blocks->idle, first, first + count, false);
+    area->high = max_size(area->high, first + count);
+    block *head = &blocks->map.blocks[first];
+    for (size_t i = 0; i < count; i++) {
+        claim_block(blocks, first + i, head, min_size(bytes - i * BLOCK_SIZE, BLOCK_SIZE));
+    }
+    /* The last block is left out, so that no huge page commits more than was charged. */
+    if (wants_huge_pages(count)) os_use_huge_pages(head->start, (count - 1) * BLOCK_SIZE, true);
+
+    if (!pool_room(blocks)) shorten_block(blocks, head + count - 1, bytes_in_last_block(bytes));
+    if (blocks->committed + LOAD(blocks->ledger.bytes) > blocks->limit) {
+        pool_trim(blocks, excess(blocks->limit, TRIM_BATCH));
+    }
+    return head;
+}
+
+/* Leaves `slots` alone: it is the largest part, and a block with remembered slots is never freed. */
+static void reset_descriptor(block *each) {
+    ASSERT(!each->has_slots && !each->cards[CARDS_REMEMBERED] && !each->cards[CARDS_GREY]);
+    uint16_t resident = each->resident;
+    memset(each, 0, offsetof(block, slots));
+    memset((char *)each + offsetof(block, type), 0, sizeof *each - offsetof(block, type));
+    each->resident = resident;
+}
+
+void pool_give_back(pool *blocks, block *head) {
+    size_t first = (size_t)(head - blocks->map.blocks), count = block_span(head);
+    zone *area = &blocks->zones[first < blocks->zones[ZONE_SMALL].end ? ZONE_SMALL : ZONE_RUNS];
+    if (wants_huge_pages(count)) os_use_huge_pages(head->start, (count - 1) * BLOCK_SIZE, false);
+
+    block_set_state(&blocks->map, head, 0);
+    for (size_t i = 0; i < count; i++) {
+        blocks->used -= charge_of(head + i);
+        reset_descriptor(head + i);
+    }
+    bits_assign(blocks->taken, first, first + count, false);
+    bits_assign(blocks->idle, first, first + count, true);
+
+    if (blocks->quarantine) return;
+    /* A gap that was too short for n + 1 blocks, and has now grown, starts at most n earlier. */
+    for (size_t n = 0; n < ZONE_HINTS; n++) {
+        area->hints[n] = min_size(area->hints[n], max_size(excess(first, n), area->first));
+    }
+}
+
+void pool_trim_run(pool *blocks, block *head) {
+    shorten_block(blocks, head + block_span(head) - 1, bytes_in_last_block(head->cell_size));
+}
+
+/* Discards the highest stretch of idle blocks below `end`, or as much of it as `surplus` asks for.
+ * Returns where it started. */
+static size_t discard_stretch(pool *blocks, size_t floor, size_t end, size_t surplus) {
+    end = bits_find_last(blocks->idle, floor, end, true);
+    size_t first = end, freed = 0;
+    while (first > floor && bit_test(blocks->idle, first - 1) && freed < surplus) {
+        freed += charge_of(&blocks->map.blocks[--first]);
+    }
+    os_discard(blocks->map.base + first * BLOCK_SIZE, (end - first) * BLOCK_SIZE);
+    os_discard(&blocks->map.blocks[first], (end - first) * sizeof(block));
+    bits_assign(blocks->idle, first, end, false);
+    blocks->committed -= freed;
+    return first;
+}
+
+void pool_trim(pool *blocks, size_t bytes) {
+    size_t target = max_size(excess(bytes, LOAD(blocks->ledger.bytes)), blocks->used);
+    for (int kind = ZONES - 1; kind >= 0; kind--) {
+        const zone *area = &blocks->zones[kind];
+        for (size_t end = area->high; end > area->first && blocks->committed > target;) {
+            end = discard_stretch(blocks, area->first, end, blocks->committed - target);
+        }
+    }
+}
+
+size_t pool_rewind(pool *blocks) {
+    for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++) {
+        size_t lowest = bits_find(blocks->taken, area->first, area->end, false);
+        for (size_t n = 0; n < ZONE_HINTS; n++) area->hints[n] = lowest;
+    }
+    return blocks->zones[ZONE_SMALL].hints[0];
+}
+
+block *pool_next(const pool *blocks, size_t *position) {
+    for (const zone *area = blocks->zones; area < blocks->zones + ZONES; area++) {
+        size_t from = max_size(*position, area->first);
+        while ((from = bits_find(blocks->taken, from, area->high, true)) < area->high) {
+            /* A run may have been placed across the position since the last call. */
+            block *found = &blocks->map.blocks[from], *head = found->head;
+            from = (size_t)(head - blocks->map.blocks) + block_span(head);
+            *position = from;
+            if (found == head) return head;
+        }
+    }
+    return NULL;
+}

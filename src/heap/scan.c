@@ -1,0 +1,26 @@
+#include "heap/scan.h"
+
+void scan_block(const block_map *map, const block *head, visitor visit, void *context) {
+    for (size_t word = 0; word < cell_words(head); word++) {
+        FOR_EACH_BIT (bit, head->live[word]) {
+            char *object = cell_address(head, word * 64 + bit);
+            scan_value(map, head->type, object, 0, head->extent, visit, context);
+        }
+    }
+}
+
+UNSANITIZED void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
+                                      visitor visit, void *context) {
+    for (const volatile tn_word *slot = start; slot < (const tn_word *)end; slot++) {
+        uintptr_t word = *slot;
+        if (word - (uintptr_t)map->base > map->span) continue;
+        visit.ambiguous(context, (const void *)word, NULL);
+
+        cell_ref before = cell_around(map, (const void *)(word - 1));
+        if (!before.block || !before.block->type || !type_is_array(before.block->type)) continue;
+        if ((uintptr_t)cell_start(before) + before.block->cell_size == word &&
+            before.block->extent == before.block->cell_size) {
+            visit.ambiguous(context, cell_start(before), NULL);
+        }
+    }
+}

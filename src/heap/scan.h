@@ -1,0 +1,117 @@
+/* The object scanner: the one place that knows how references are laid out and encoded.
+ *
+ * A phase passes its visitor as a constant, and the compiler makes a loop for that phase with the
+ * visitor inlined. Any range of an object can be scanned by itself, so a scan can stop and resume. */
+#ifndef TENURE_SCAN_H
+#define TENURE_SCAN_H
+
+#include "heap/type.h"
+
+#include <string.h>
+
+typedef struct visitor {
+    /* Is given the start of an object, or any address outside the heap, and returns where that
+     * object is now. `holder` is the slot; or its object, under a trace callback. */
+    void *(*reference)(void *context, void *object, const void *holder);
+    void (*ambiguous)(void *context, const void *word, const void *holder);
+} visitor;
+
+/* What a trace or root callback is handed. */
+struct tn_visitor {
+    void *(*reference)(void *context, void *object, const void *holder);
+    void *context;
+    const void *holder;
+};
+
+ALWAYS_INLINE void *ignore_reference(void *context, void *object, const void *holder) {
+    (void)context, (void)holder;
+    return object;
+}
+
+ALWAYS_INLINE void ignore_ambiguous(void *context, const void *word, const void *holder) {
+    (void)context, (void)word, (void)holder;
+}
+
+static inline uintptr_t load_slot(const void *slot) { return LOAD(*(const tn_word *)slot); }
+
+static inline bool tag_in_range(const field *of, uint64_t tag) {
+    return tag - of->first_tag <= of->last_tag - of->first_tag;
+}
+
+static inline uint64_t pair_tag(const field *of, const char *slot) {
+    const unsigned char *bytes = (const unsigned char *)slot + of->tag_distance;
+    uint64_t tag = bytes[0];
+    for (size_t i = 1; i < of->tag_size && of->tags >> (8 * i); i++) tag |= (uint64_t)bytes[i] << (8 * i);
+    return tag & of->tags;
+}
+
+/* The address in a precise slot that holds `word`; zero if it holds something else. */
+ALWAYS_INLINE uintptr_t field_address(const field *of, const char *slot, uintptr_t word) {
+    uintptr_t low = bit_mask(of->bits) - 1;
+    switch (of->kind) {
+    case TN_FIELD_TAGGED: return of->tags & bit_mask(word & low) ? word & ~low : 0;
+    case TN_FIELD_NAN_BOXED: return tag_in_range(of, word >> of->bits) ? word & low : 0;
+    case TN_FIELD_PAIR: return tag_in_range(of, pair_tag(of, slot)) ? word : 0;
+    default: return word;
+    }
+}
+
+/* In every encoding, a slot follows its object by adding the distance that the object moved. */
+ALWAYS_INLINE void visit_address(void *slot, uintptr_t word, uintptr_t address, const void *holder,
+                                 visitor visit, void *context) {
+    uintptr_t moved = (uintptr_t)visit.reference(context, (void *)address, holder);
+    if (moved != address) *(tn_word *)slot = word + (moved - address);
+}
+
+ALWAYS_INLINE void scan_reference(void *slot, visitor visit, void *context) {
+    uintptr_t word = load_slot(slot);
+    visit_address(slot, word, word, slot, visit, context);
+}
+
+ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slot, visitor visit,
+                                void *context) {
+    uintptr_t word = load_slot(slot);
+    if (of->kind == TN_FIELD_AMBIGUOUS) {
+        visit.ambiguous(context, (const void *)word, slot);
+        return;
+    }
+    uintptr_t address = field_address(of, slot, word);
+    if (of->kind == TN_FIELD_INTERIOR) {
+        cell_ref cell = cell_around(map, (const void *)word);
+        address = cell.block ? (uintptr_t)cell_start(cell) : 0;
+    }
+    if (address) visit_address(slot, word, address, slot, visit, context);
+}
+
+/* Scans the slots of a value of type `of` whose offsets lie from `from` up to `to`. The trace
+ * callback goes with offset zero. */
+ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value, size_t from,
+                              size_t to, visitor visit, void *context) {
+    for (const field *each = of->fields, *end = each + of->field_count; each < end; each++) {
+        size_t stride = each->stride, offset = each->offset;
+        size_t stop = each->count == TO_THE_END ? to : min_size(to, offset + each->count * stride);
+        if (from > offset) offset += round_up(from - offset, stride);
+
+        if (each->kind == TN_FIELD_REFERENCE) {
+            for (; offset < stop; offset += stride) scan_reference(value + offset, visit, context);
+        } else {
+            for (; offset < stop; offset += stride) scan_encoded(map, each, value + offset, visit, context);
+        }
+    }
+    if (of->trace && from == 0) of->trace(&(tn_visitor){visit.reference, context, value}, value);
+}
+
+/* The common case: a whole small object, whose block has `plain_refs`. */
+ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *context) {
+    FOR_EACH_BIT (word, refs) scan_reference(object + word * WORD, visit, context);
+}
+
+/* Visits each live object in a block: for passes that are not worth a loop of their own. */
+INTERNAL void scan_block(const block_map *map, const block *head, visitor visit, void *context);
+
+/* Visits memory in which any word may be a reference. The compiler may have kept only a pointer
+ * just past the end of an array, so such a word counts for that array too. */
+INTERNAL void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
+                                   visitor visit, void *context);
+
+#endif

@@ -1,0 +1,93 @@
+/* The object space: every block in use, and the generation that it belongs to.
+ *
+ * Eden, the survivor spaces and the old generation are not places. Eden is the young blocks of age
+ * zero, the survivors are the other young blocks, and a block changes generation without moving.
+ *
+ * `lock` guards all of it. Threads hold it briefly, with no safepoint inside, and a pause holds it
+ * throughout. */
+#ifndef TENURE_SPACE_H
+#define TENURE_SPACE_H
+
+#include "heap/pool.h"
+#include "heap/type.h"
+
+#include <pthread.h>
+
+/* An object above this size is large, and born old. A smaller one that needs a run is born young,
+ * so that a short-lived buffer dies cheaply, but is never copied. */
+#define LARGE_OBJECT (256 * KIB)
+
+typedef enum { YOUNG = STATE_YOUNG, OLD = STATE_OLD } generation;
+
+typedef struct space {
+    pool pool;
+    pthread_mutex_t lock;
+    type_table types;
+
+    block *young;             /* every young head */
+    block *remembered;        /* the blocks that have `slots` set; pushed without the lock */
+    block *carded[CARD_SETS]; /* the blocks that have `cards` set; the same */
+    uint8_t epoch;            /* advances when marking ends */
+    bool poison;              /* overwrite what is freed */
+
+    /* Leases count in full while they are open. Old bytes include garbage that no marking has
+     * found yet; hole bytes are those in the bins' lists. */
+    size_t young_bytes, old_bytes, hole_bytes;
+} space;
+
+static inline size_t *space_bytes(space *objects, generation age) {
+    return age == YOUNG ? &objects->young_bytes : &objects->old_bytes;
+}
+
+static inline void space_count_holes(space *objects, bin *owner, ptrdiff_t cells) {
+    owner->hole_cells += (size_t)cells;
+    objects->hole_bytes += (size_t)cells * owner->cell_size;
+}
+
+static inline bool block_is_swept(const space *objects, const block *head) {
+    return head->epoch == objects->epoch;
+}
+
+/* Between the end of marking and a block's sweep, its marks tell what is alive. */
+static inline const uint64_t *block_objects(const space *objects, const block *head) {
+    return block_is_swept(objects, head) ? head->live : head->mark;
+}
+
+static inline size_t block_live_cells(const block *head) {
+    return bits_count(head->live, 0, head->cell_count);
+}
+
+static inline bool block_has_ambiguous(const block *part) {
+    return part->head->type && part->head->type->has_ambiguous;
+}
+
+/* The object that an ambiguous word points into, if any. */
+static inline cell_ref space_find_object(const space *objects, const void *address) {
+    cell_ref cell = cell_around(&objects->pool.map, address);
+    if (cell.block && !bit_test(block_objects(objects, cell.block), cell.index)) cell.block = NULL;
+    return cell;
+}
+
+/* An empty small block, or NULL if that would leave less than `reserve` bytes under the limit. */
+INTERNAL block *space_new_block(space *objects, bin *owner, generation age, size_t reserve);
+
+/* A run for one object. It has no type, and is not traced, until space_finish_run. */
+INTERNAL block *space_new_run(space *objects, size_t size, size_t reserve);
+
+/* Zeroes what needs it in one block of a new run. Takes no lock. */
+INTERNAL void space_zero_run_block(block *part);
+INTERNAL void space_finish_run(space *objects, block *head, const type *of);
+
+/* Hands a young block, which has left the young list, to the old generation. */
+INTERNAL void space_promote_block(space *objects, block *head, size_t live_cells);
+
+/* Lists the holes of an old, swept block for allocation. */
+INTERNAL void space_offer_holes(space *objects, block *head, size_t live_cells);
+INTERNAL void space_forget_holes(space *objects);
+
+/* Makes the marked cells the only live ones, and clears the marks. Returns their number. */
+INTERNAL size_t space_keep_marked(space *objects, block *head);
+
+INTERNAL void space_free_block(space *objects, block *head);
+
+#endif

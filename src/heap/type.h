@@ -1,0 +1,96 @@
+/* Types, and the bins that their blocks belong to.
+ *
+ * A type is a flat list of fields, and never changes or dies before its heap. A bin is one type at
+ * one cell size: a struct has one, and an array one for each size class. A bin's number is the
+ * index of its buffer in every thread. */
+#ifndef TENURE_TYPE_H
+#define TENURE_TYPE_H
+
+#include "base/ledger.h"
+#include "heap/block.h"
+
+/* A field's `count` when it repeats to the end of the object. */
+#define TO_THE_END SIZE_MAX
+
+/* `count` words, `stride` bytes apart, that may hold references encoded in one way. */
+typedef struct field {
+    size_t offset, count, stride;
+    tn_field_kind kind; /* never NESTED */
+    unsigned bits;
+    uint64_t tags, first_tag, last_tag; /* as in tn_field */
+    ptrdiff_t tag_distance;             /* from the word to its pair's tag */
+    size_t tag_size;
+    size_t index_at; /* where in the name an index goes, if count is not 1 */
+    char *name;
+} field;
+
+typedef struct bin {
+    const struct type *type;
+    uint64_t plain_refs; /* these five are copied to each block */
+    size_t extent;
+    uint32_t cell_size, reciprocal;
+    uint16_t cell_count;
+    uint32_t number;
+
+    /* Under the space's lock: */
+    block *eden;        /* a young block that is not yet all leased */
+    block *holes;       /* old, swept blocks with holes that are not yet leased */
+    size_t hole_cells;  /* the number of those holes */
+
+    /* In a pause: */
+    size_t claimed_cells; /* how many of the holes a phase has plans for */
+    float density;        /* recent survival, in those eden blocks that had any */
+} bin;
+
+typedef struct type {
+    struct tn_type_info info; /* first: a tn_type points here */
+    const struct type_table *table;
+    struct type *next;
+    char *name;
+    size_t alignment;
+    field *fields;
+    size_t field_count;
+    tn_trace_fn trace;
+    bool uninitialized;
+    bool has_ambiguous;
+    size_t bin_count;
+    bin *bins;
+} type;
+
+typedef struct type_table {
+    ledger *ledger;
+    void *index; /* a tsearch tree */
+    type *all;
+    size_t bin_count; /* bin 0 does not exist: its buffer stays empty, for types with no cell */
+} type_table;
+
+static inline const type *type_from(tn_type handle) { return (const type *)handle; }
+static inline bool type_is_array(const type *of) { return of->info.element_size != 0; }
+static inline bool type_is_leaf(const type *of) { return !of->field_count && !of->trace; }
+
+/* The size of an object, or SIZE_MAX if that overflows. */
+static inline size_t type_size(const type *of, size_t length) {
+    size_t size;
+    bool overflow = __builtin_mul_overflow(length, of->info.element_size, &size) ||
+                    __builtin_add_overflow(size, of->info.size, &size);
+    return overflow ? SIZE_MAX : size;
+}
+
+/* NULL if an object of this size needs a run. */
+static inline bin *type_bin(const type *of, size_t size) {
+    if (size > MAX_CELL) return NULL;
+    return type_is_array(of) ? &of->bins[tn_size_class(size)] : of->bins;
+}
+
+/* Defined in layout.c. Checks a description and makes a type of it, as yet without bins. On a
+ * mistake, reports it and returns NULL. */
+INTERNAL type *type_from_layout(const type_table *table, const tn_layout *layout);
+INTERNAL void type_free(type *dead);
+
+/* Takes over `candidate`, and returns it or the equal type that came before. Returns NULL, with a
+ * report, if there is no room for it. The caller holds the space's lock. */
+INTERNAL const type *type_intern(type_table *table, type *candidate);
+
+INTERNAL void type_table_destroy(type_table *table);
+
+#endif

@@ -1,0 +1,180 @@
+#include "inspect/verify.h"
+
+#include "heap/remembered.h"
+#include "threads/roots.h"
+
+#include <stdio.h>
+
+typedef struct verifier {
+    const space *space;
+    const block_map *map;
+    const char *when;
+    uint64_t *visited; /* a bit for each cell that could exist in the blocks in use */
+    char **stack;
+    size_t depth;
+
+    /* Where the reference being checked is: in a root or an object, and in which field. */
+    const root_source *root;
+    const char *object;
+    const type *type;
+    const field *field;
+    size_t index;
+} verifier;
+
+static void describe_place(const verifier *self, char *words, size_t size) {
+    char member[200] = "";
+    const field *in = self->field;
+    if (in) {
+        char index[24] = "";
+        if (in->count != 1) (void)snprintf(index, sizeof index, "%zu", self->index);
+        size_t split = in->count != 1 ? in->index_at : 0;
+        (void)snprintf(member, sizeof member, "%s%.*s%s%s", *in->name && *in->name != '[' ? "." : "",
+                       (int)split, in->name, index, in->name + split);
+    }
+    if (self->root) {
+        (void)snprintf(words, size, "the root \"%s%s\"", self->root->name, member);
+    } else {
+        (void)snprintf(words, size, "%s%s%s (object %p)", in ? "" : "the trace callback of ",
+                       self->type->name, member, (const void *)self->object);
+    }
+}
+
+static _Noreturn void fail_at(const verifier *self, const char *fault, const void *target,
+                              const char *detail, const char *name) {
+    char place[400];
+    describe_place(self, place, sizeof place);
+    FATAL("verify: %s %s: %s holds %p, which %s%s", fault, self->when, place, target, detail, name);
+}
+
+/* The runs' zone is far away, so its blocks are numbered on from the last small one. */
+static size_t visited_index(const verifier *self, cell_ref cell) {
+    const zone *zones = self->space->pool.zones;
+    size_t number = (size_t)(cell.block - self->map->blocks);
+    if (cell.block->bin) return number * CELL_WORDS * 64 + cell.index;
+    return zones[ZONE_SMALL].high * CELL_WORDS * 64 + number - zones[ZONE_RUNS].first;
+}
+
+static void reach(verifier *self, cell_ref cell) {
+    size_t index = visited_index(self, cell);
+    if (!cell.block->type || type_is_leaf(cell.block->type) || bit_test(self->visited, index)) return;
+    bit_set(self->visited, index);
+    self->stack[self->depth] = cell_start(cell);
+    __builtin_prefetch(self->stack[self->depth++]);
+}
+
+static void check_reference(verifier *self, const char *target, const void *slot, bool interior) {
+    if (!map_contains(self->map, target)) {
+        if ((uintptr_t)target != UINTPTR_MAX / UINT8_MAX * POISON) return;
+        fail_at(self, "dangling reference", target, "was read from a freed or moved object", "");
+    }
+    cell_ref cell = space_find_object(self->space, target);
+    if (!cell.block) fail_at(self, "dangling reference", target, "is free memory", "");
+    const char *name = cell.block->type ? cell.block->type->name : "new object";
+    if (!interior && target != cell_start(cell)) {
+        fail_at(self, "dangling or interior reference", target, "is not the start of its ", name);
+    }
+    if (!self->root && (state_at(self->map, target) & STATE_YOUNG) &&
+        (state_at(self->map, self->object) & STATE_OLD) && !is_remembered(self->space, self->object, slot)) {
+        fail_at(self, "missed barrier", target, "was stored without tn_store and is a young ", name);
+    }
+    reach(self, cell);
+}
+
+static void check_ambiguous(void *context, const void *word, const void *holder) {
+    (void)holder;
+    verifier *self = context;
+    cell_ref cell = space_find_object(self->space, word);
+    if (cell.block) reach(self, cell);
+}
+
+static void *check_reported(void *context, void *object, const void *holder) {
+    check_reference(context, object, holder, false);
+    return object;
+}
+
+static void check_value(verifier *self, const type *of, char *value, size_t size) {
+    self->type = of;
+    for (const field *each = of->fields; each < of->fields + of->field_count; each++) {
+        self->field = each;
+        for (size_t i = 0; i < each->count && each->offset + i * each->stride < size; i++) {
+            const char *slot = value + each->offset + i * each->stride;
+            const char *target = (const char *)field_address(each, slot, load_slot(slot));
+            self->index = i;
+            if (each->kind == TN_FIELD_AMBIGUOUS) {
+                check_ambiguous(self, target, slot);
+            } else if (target) {
+                check_reference(self, target, slot, each->kind == TN_FIELD_INTERIOR);
+            }
+        }
+    }
+    self->field = NULL;
+    if (of->trace) of->trace(&(tn_visitor){check_reported, self, value}, value);
+}
+
+static void check_root(void *context, const root_source *source) {
+    verifier *self = context;
+    self->root = source;
+    if (source->kind == ROOT_CALLBACK) {
+        source->trace(&(tn_visitor){check_reported, self, NULL}, source->start);
+    } else if (source->kind == ROOT_AMBIGUOUS) {
+        scan_ambiguous_range(self->map, source->start, source->start + source->count * WORD,
+                             (visitor){ignore_reference, check_ambiguous}, self);
+    } else {
+        const type *element = source->element;
+        for (size_t i = 0; i < source->count; i++) {
+            if (element) {
+                check_value(self, element, source->start + i * element->info.size, element->info.size);
+            } else {
+                check_reported(self, (void *)load_slot(source->start + i * WORD), NULL);
+            }
+        }
+    }
+    self->root = NULL;
+}
+
+static void expect_total(const verifier *self, const char *what, size_t kept, size_t counted) {
+    if (kept == counted) return;
+    FATAL("verify: corrupt heap %s: %s come to %zu, not %zu", self->when, what, counted, kept);
+}
+
+static void check_blocks(const verifier *self) {
+    const space *objects = self->space;
+    size_t young = 0, old = 0, used = 0, young_blocks = 0, listed = 0;
+    FOR_EACH_HEAD (head, &objects->pool) {
+        unsigned state = state_at(self->map, head->start) & ~(unsigned)STATE_LEAF;
+        if (state != STATE_OLD) expect_total(self, "the bits of a block's state", STATE_YOUNG, state);
+        if (block_is_swept(objects, head)) {
+            expect_total(self, "marks left over", 0, bits_count(head->mark, 0, head->cell_count));
+        }
+        size_t cells = bits_count(block_objects(objects, head), 0, head->cell_count);
+        *(state == STATE_OLD ? &old : &young) += cells * head->cell_size;
+        young_blocks += state == STATE_YOUNG;
+        for (size_t i = 0; i < block_span(head); i++) used += head[i].resident + sizeof(block);
+    }
+    for (const block *each = objects->young; each; each = each->next) listed++;
+    expect_total(self, "young blocks", listed, young_blocks);
+    expect_total(self, "young bytes", objects->young_bytes, young);
+    expect_total(self, "old bytes", objects->old_bytes, old);
+    expect_total(self, "used bytes", objects->pool.used, used);
+}
+
+void verify_heap(const world *threads, const char *when) {
+    const space *objects = threads->space;
+    const zone *zones = objects->pool.zones;
+    size_t cells = zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
+    size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
+    verifier self = {.space = objects, .map = &objects->pool.map, .when = when};
+    self.visited = os_reserve(bytes, OS_PAGE);
+    if (!self.visited) FATAL("verify: no address space for the check");
+    self.stack = (char **)(self.visited + WORDS_FOR_BITS(cells));
+
+    check_blocks(&self);
+    roots_for_each(threads, check_root, &self);
+    while (self.depth) {
+        char *object = self.stack[--self.depth];
+        const block *head = block_at(self.map, object);
+        self.object = object;
+        check_value(&self, head->type, object, head->extent);
+    }
+    os_release(self.visited, bytes);
+}

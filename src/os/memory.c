@@ -1,0 +1,58 @@
+#include "os/os.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static size_t system_page(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+
+static char *align_up(char *address, size_t alignment) {
+    return address + (-(uintptr_t)address & (alignment - 1));
+}
+
+void *os_reserve(size_t bytes, size_t alignment) {
+    size_t slack = alignment > system_page() ? alignment : 0;
+    char *mapped = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) return NULL;
+
+    char *start = align_up(mapped, alignment);
+    if (slack) {
+        size_t before = (size_t)(start - mapped);
+        if (before) munmap(mapped, before);
+        munmap(align_up(start + bytes, system_page()), slack - before);
+    }
+    os_use_huge_pages(start, bytes, false);
+    return start;
+}
+
+void os_release(void *start, size_t bytes) {
+    if (start) munmap(start, bytes);
+}
+
+void os_discard(void *start, size_t bytes) {
+    char *begin = start, *end = begin + bytes;
+    char *first_page = align_up(begin, system_page());
+    char *last_page = end - ((uintptr_t)end & (system_page() - 1));
+    /* madvise fails on locked memory, which must come back zeroed all the same. */
+    if (first_page >= last_page ||
+        madvise(first_page, (size_t)(last_page - first_page), MADV_DONTNEED) != 0) {
+        memset(begin, 0, bytes);
+        return;
+    }
+    memset(begin, 0, (size_t)(first_page - begin));
+    memset(last_page, 0, (size_t)(end - last_page));
+}
+
+void os_use_huge_pages(void *start, size_t bytes, bool wanted) {
+    madvise(start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * system_page(); }
+
+size_t os_address_space_limit(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+    return limit.rlim_cur;
+}

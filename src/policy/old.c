@@ -1,0 +1,32 @@
+#include "policy/old.h"
+
+size_t old_target(const occupancy *heap) {
+    size_t wanted = heap->limit_given ? 4 * heap->live + 64 * MIB
+                                      : 2 * heap->live + heap->live / 5 + 6 * MIB;
+    return min_size(wanted, heap->capacity);
+}
+
+static size_t headroom(const occupancy *heap) { return excess(old_target(heap), heap->live); }
+
+/* Eden takes whatever the old generation has not, down to this. */
+static size_t eden_floor(const occupancy *heap) {
+    return min_size(heap->eden_wanted, headroom(heap) / 2);
+}
+
+double old_pressure(const occupancy *heap) {
+    /* Holes can leave eden without blocks while the count of bytes still looks good. If a full
+     * collection does not cure that, the next must wait until it has been earned. */
+    if (heap->room < eden_floor(heap) / 2 && heap->allocated >= headroom(heap) / 2) return 1;
+    size_t allowance = headroom(heap) - eden_floor(heap);
+    return (double)excess(heap->old, heap->live) / (double)max_size(allowance, 1);
+}
+
+size_t old_eden_allowance(const occupancy *heap) {
+    size_t unused = excess(old_target(heap), heap->old + heap->young);
+    return min_size(heap->eden_wanted, max_size(unused, max_size(eden_floor(heap), 32 * KIB)));
+}
+
+/* Holes that a whole cycle's promotions did not fill are of the wrong type or size. */
+bool old_is_fragmented(const occupancy *heap) { return heap->holes > headroom(heap) / 4; }
+
+bool old_is_tight(size_t kept_bytes, size_t limit) { return excess(limit, kept_bytes) < limit / 50; }

@@ -1,0 +1,38 @@
+/* Policy for the heap as a whole: how far it may grow, when to collect all of it, when to compact,
+ * and when to give up. These are pure functions of measurements. */
+#ifndef TENURE_OLD_POLICY_H
+#define TENURE_OLD_POLICY_H
+
+#include "base/base.h"
+
+/* Sizes are of objects, without side tables. */
+typedef struct occupancy {
+    size_t capacity;  /* what fits under the limit */
+    bool limit_given; /* by the user, who therefore has that memory to spend */
+    size_t live;      /* at the last full collection */
+    size_t old;       /* that, and everything promoted since */
+    size_t young;
+    size_t allocated;   /* since the last full collection */
+    size_t room;        /* in free blocks; SIZE_MAX while the sweep has yet to tell */
+    size_t holes;       /* in old blocks */
+    size_t eden_wanted;
+} occupancy;
+
+/* What the heap may grow to before the next full collection. */
+INTERNAL size_t old_target(const occupancy *heap);
+
+/* How near a full collection is: 0 just after one, and 1 or more when it is due. */
+INTERNAL double old_pressure(const occupancy *heap);
+
+/* How much of the eden that is wanted there is room for. */
+INTERNAL size_t old_eden_allowance(const occupancy *heap);
+
+/* Whether the full collection that is about to start should compact. */
+INTERNAL bool old_is_fragmented(const occupancy *heap);
+
+/* A heap is thrashing after this many full collections in a row have left it tight. */
+enum { THRASHING_STREAK = 5 };
+
+INTERNAL bool old_is_tight(size_t kept_bytes, size_t limit);
+
+#endif

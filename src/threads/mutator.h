@@ -1,0 +1,86 @@
+/* A mutator is one thread's attachment to one heap, and the world is all of a heap's mutators.
+ *
+ * A mutator's fields belong to its thread while it runs, and to the collector once it is stopped.
+ * The list of mutators changes only under the world's lock, which a pause holds throughout. */
+#ifndef TENURE_MUTATOR_H
+#define TENURE_MUTATOR_H
+
+#include "heap/lease.h"
+
+/* 4 KiB of entries: the log is emptied once in 512 recorded stores. */
+enum { STORE_LOG_ENTRIES = 512 };
+
+/* Bits of tn_thread.status. */
+enum {
+    STATUS_STOPPED = 1,   /* set by the thread: it will not touch the heap */
+    STATUS_REQUESTED = 2, /* set by the collector: stop, and stay stopped */
+    STATUS_STRESSED = 4,  /* every poll takes the slow path */
+};
+
+typedef struct world {
+    space *space;
+    pthread_mutex_t lock;
+    struct mutator *mutators;
+    struct tn_root *roots;  /* under the space's lock */
+    size_t allocated_bytes; /* by all threads, ever; under the space's lock */
+} world;
+
+typedef struct mutator {
+    world *world;
+    struct mutator *next, **link; /* in the world */
+    struct mutator *sibling;      /* this thread's attachment to another heap */
+    unsigned attachments;
+    bool precise;
+    bool in_exhaustion_handler;
+    bool parked; /* stopped by run_stopped, as against a safe region */
+
+    /* While stopped, the thread's references are in `stack_pointer` to `stack.high`, and `saved`. */
+    os_stack stack;
+    char *stack_pointer;
+    char *safe_frame; /* the frame that is in a safe region, or NULL */
+    uintptr_t *saved;
+    size_t saved_count, saved_capacity;
+
+    void *held; /* a root: a new object, on its way to the caller */
+    struct handle_chunk *handle_chunks;
+    struct tn_root *own_roots;
+
+    size_t logged;
+    const void *store_log[STORE_LOG_ENTRIES];
+
+    lease_set leases;
+    tn_thread visible; /* what the inline paths see; followed by `leases.listed` */
+} mutator;
+
+static inline mutator *mutator_of(const tn_thread *self) {
+    return (mutator *)((uintptr_t)self - offsetof(mutator, visible));
+}
+
+static inline space *mutator_space(const mutator *self) { return self->world->space; }
+
+/* Aborts, naming `action`, if the thread is in a safe region or a collector's callback. */
+static inline void mutator_expect_running(const mutator *self, const char *action) {
+    if (UNLIKELY(LOAD(self->visible.status) & STATUS_STOPPED)) {
+        FATAL("%s inside a %s", action, self->safe_frame ? "safe region" : "trace or root callback");
+    }
+}
+
+/* The calling thread's attachments, linked by `sibling`. */
+INTERNAL mutator *mutators_of_this_thread(void);
+
+/* The calling thread's attachment to this world, or NULL. */
+INTERNAL mutator *mutator_current(const world *threads);
+
+/* NULL if there is no memory. */
+INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
+INTERNAL void mutator_detach(mutator *self);
+
+/* Moves the barrier's log into the remembered set. */
+INTERNAL void mutator_flush_stores(mutator *self);
+
+/* These two need the space's lock. The flush leaves nothing in the thread that the collector needs
+ * to know of, except its roots. */
+INTERNAL void mutator_close_lease(mutator *self, tn_buffer *buffer);
+INTERNAL void mutator_flush(mutator *self);
+
+#endif

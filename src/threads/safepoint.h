@@ -1,0 +1,29 @@
+/* Safepoints: how threads stop for a pause, and how they go on.
+ *
+ * The whole handshake is two bits in each mutator's status word. The collector sets REQUESTED and
+ * waits for STOPPED. A thread sets STOPPED when it likes, and may clear it only while REQUESTED is
+ * clear. Both sides use read-modify-writes on that one word, so neither can miss the other.
+ *
+ * A thread that waits for one heap counts as stopped in every heap that it is attached to.
+ * Otherwise two threads, each collecting its own heap, could wait for each other. */
+#ifndef TENURE_SAFEPOINT_H
+#define TENURE_SAFEPOINT_H
+
+#include "threads/mutator.h"
+
+/* Runs `action`, if not NULL, with the calling thread stopped and its registers on its stack.
+ * Returns when no heap of the thread's is pausing. Whatever waits for a world's lock runs in this. */
+INTERNAL void run_stopped(void (*action)(void *), void *argument);
+
+/* Stops if any heap of the calling thread's is waiting for it. */
+INTERNAL void safepoint_poll(void);
+
+/* `frame` is the top of the frame of the function that is making the call. */
+INTERNAL void safe_region_enter(mutator *self, char *frame);
+INTERNAL void safe_region_leave(mutator *self, const char *frame);
+
+/* The caller is stopped, and holds the world's lock. */
+INTERNAL void world_stop(world *threads);
+INTERNAL void world_resume(world *threads);
+
+#endif
