@@ -11,6 +11,8 @@ enum {
     TN_BLOCK_OLD = 1, /* bits of a block's state */
     TN_BLOCK_YOUNG = 2,
     TN_MAX_BUFFERS = 1 << 17,
+    /* Cells are zeroed this much at a time. Using up one stretch prefetches the next. */
+    TN_ZEROED_AHEAD = 4096,
 };
 
 /* A word that may be declared as any type. */
@@ -26,8 +28,8 @@ typedef struct tn_buffer {
 } tn_buffer;
 
 struct tn_type_info {
-    size_t buffer;       /* for tn_new */
-    size_t first_buffer; /* for tn_new_array, which adds the size class */
+    size_t buffer;       /* for tn_new: its offset in a thread */
+    size_t first_buffer; /* the same for tn_new_array, which adds the size class */
     size_t size, element_size;
     size_t small_lengths; /* arrays shorter than this have a size class */
 };
@@ -56,11 +58,13 @@ TN_INLINE size_t tn_size_class(size_t size) {
     return 1 + 8 * shift + (word >> shift);
 }
 
-/* A load, a compare, an add and a store. */
-TN_INLINE void *tn_bump(tn_thread *self, tn_buffer *buffer, tn_type type, size_t length) {
+/* A load, a compare, an add, a store and a prefetch. */
+TN_INLINE void *tn_bump(tn_thread *self, size_t offset, tn_type type, size_t length) {
+    tn_buffer *buffer = (tn_buffer *)(void *)((char *)self + offset);
     char *object = buffer->cursor;
     if (TN_UNLIKELY_(object == buffer->limit)) return tn_allocate_slow(self, type, length);
     buffer->cursor = object + buffer->cell_size;
+    __builtin_prefetch(object + TN_ZEROED_AHEAD, 1);
     /* From here on the compiler must keep the object's own address, which is what pins it. */
     __asm__("" : "+r"(object));
     if (!object) __builtin_unreachable();
@@ -68,13 +72,13 @@ TN_INLINE void *tn_bump(tn_thread *self, tn_buffer *buffer, tn_type type, size_t
 }
 
 TN_INLINE void *tn_new(tn_thread *self, tn_type type) {
-    return tn_bump(self, &self->buffers[type->buffer], type, 0);
+    return tn_bump(self, type->buffer, type, 0);
 }
 
 TN_INLINE void *tn_new_array(tn_thread *self, tn_type type, size_t length) {
     if (TN_UNLIKELY_(length >= type->small_lengths)) return tn_allocate_slow(self, type, length);
     size_t size_class = tn_size_class(type->size + length * type->element_size);
-    return tn_bump(self, &self->buffers[type->first_buffer + size_class], type, length);
+    return tn_bump(self, type->first_buffer + size_class * sizeof(tn_buffer), type, length);
 }
 
 /* The table wraps around, so any word indexes it: tags in the high or low bits fall away, and an

@@ -2,8 +2,8 @@
 
 #include "threads/roots.h"
 
-/* Grey objects wait this many turns between their prefetch and their scan. A turn takes about
- * 6 ns, and a miss to memory about 100. */
+/* Grey objects wait this many turns between their prefetch and their scan. A turn takes about 7 ns,
+ * and a miss to memory about 120. */
 enum { PREFETCH_DISTANCE = 16 };
 
 void marker_init(marker *self, space *objects) {
@@ -12,13 +12,32 @@ void marker_init(marker *self, space *objects) {
     worklist_init(&self->grey);
 }
 
+static NOINLINE void spill(marker *self, block *head, size_t cell) {
+    bit_set(head->grey, cell);
+    if (head->has_grey) return;
+    head->has_grey = true;
+    head->next_grey = self->spilled;
+    self->spilled = head;
+}
+
+/* Moves one block's spilled objects to the empty worklist. Returns false if there are none. */
+static bool unspill(marker *self) {
+    block *head = self->spilled;
+    if (!head) return false;
+    self->spilled = head->next_grey;
+    head->has_grey = false;
+    for (size_t word = 0; word < cell_words(head); word++) {
+        FOR_EACH_BIT (bit, head->grey[word]) worklist_push(&self->grey, cell_address(head, word * 64 + bit));
+        head->grey[word] = 0;
+    }
+    return true;
+}
+
 ALWAYS_INLINE void shade_cell(marker *self, block *head, size_t cell, char *object, unsigned state) {
     if (bit_test(head->mark, cell)) return;
     bit_set(head->mark, cell);
     self->marked_bytes += head->cell_size;
-    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object)) {
-        cards_add_object(self->space, CARDS_GREY, object);
-    }
+    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object)) spill(self, head, cell);
 }
 
 ALWAYS_INLINE void *shade(void *context, void *object, const void *holder) {
@@ -53,39 +72,25 @@ static NOINLINE void mark_part(void *context, cell_ref cell, size_t from, size_t
     scan_value(&self->map, cell.block->type, cell_start(cell), from, to, SHADE, context);
 }
 
-/* A card covers white objects too, which must stay unscanned. */
-static void mark_carded(void *context, cell_ref cell, size_t from, size_t to) {
-    if (bit_test(cell.block->mark, cell.index)) mark_part(context, cell, from, to);
-}
-
-ALWAYS_INLINE void blacken(marker *self, char *entry) {
-    uint64_t refs = block_at(&self->map, entry)->plain_refs;
-    if (LIKELY(refs)) {
-        scan_plain(refs, entry, SHADE, self);
-    } else {
-        worklist_scan_entry(&self->grey, &self->map, entry, mark_part, self);
-    }
-}
-
-/* Returns what is left of the budget. */
-static size_t drain_grey(marker *self, size_t budget) {
+/* Returns what is left of the budget, which is zero unless the stack is empty. */
+static NOINLINE size_t drain_grey(marker *self, size_t budget) {
     char *queue[PREFETCH_DISTANCE];
     size_t entered = 0, left = 0;
     for (;;) {
         while (entered - left < PREFETCH_DISTANCE && entered < budget && !worklist_is_empty(&self->grey)) {
             char *entry = worklist_pop(&self->grey);
             __builtin_prefetch(entry);
+            __builtin_prefetch(entry + 3 * WORD); /* a small cell often spans two lines */
             queue[entered++ % PREFETCH_DISTANCE] = entry;
         }
         if (left == entered) return budget - entered;
-        blacken(self, queue[left++ % PREFETCH_DISTANCE]);
+        worklist_scan(&self->grey, &self->map, queue[left++ % PREFETCH_DISTANCE], SHADE, mark_part, self);
     }
 }
 
 bool mark_step(marker *self, size_t budget) {
     while ((budget = drain_grey(self, budget))) {
-        if (!cards_visit_next(self->space, CARDS_GREY, mark_carded, self)) return true;
-        budget--;
+        if (!unspill(self)) return true;
     }
     return false;
 }

@@ -1,7 +1,7 @@
 /* The marker: finds the old objects that are alive.
  *
  * An object is white until its mark bit is set, grey while it is marked and waits on the worklist
- * or in a grey card, and black once it has been scanned. No black object refers to a white one.
+ * or in its block's `grey` bitmap, and black once it has been scanned. No black object refers to a white one.
  * Marking starts with every block swept and every mark clear. */
 #ifndef TENURE_MARK_H
 #define TENURE_MARK_H
@@ -13,6 +13,7 @@ typedef struct marker {
     block_map map;
     space *space;
     size_t marked_bytes;
+    block *spilled; /* the blocks that have `grey` bits */
     worklist grey;
 } marker;
 

@@ -77,7 +77,7 @@ static void close_destinations(scavenger *self) {
 /* ---- Reaching an object ---- */
 
 static NOINLINE void overflow_scavenge(scavenger *self, const char *object) {
-    cards_add_object(self->space, CARDS_REMEMBERED, object);
+    cards_add_object(self->space, object);
     self->overflowed = true;
     self->to_space_room = 0; /* rescans close the leases, which would strand survivor blocks */
 }
@@ -234,9 +234,9 @@ static void pin_from_part(void *context, cell_ref cell, size_t from, size_t to) 
 
 static void pin_from_remembered(scavenger *self) {
     const space *objects = self->space;
-    for (const block *each = objects->carded[CARDS_REMEMBERED]; each; each = each->next_carded[CARDS_REMEMBERED]) {
+    for (const block *each = objects->carded; each; each = each->next_carded) {
         if (!block_has_ambiguous(each)) continue;
-        cards_visit(objects, each, each->cards[CARDS_REMEMBERED], pin_from_part, self);
+        cards_visit(objects, each, each->cards, pin_from_part, self);
     }
     for (const block *each = objects->remembered; each; each = each->next_remembered) {
         if (!block_has_ambiguous(each)) continue;
@@ -267,16 +267,15 @@ static NOINLINE void scavenge_part(void *context, cell_ref cell, size_t from, si
     scan_value(&self->map, cell.block->type, cell_start(cell), from, to, SCAVENGE, context);
 }
 
-static void drain_survivors(scavenger *self) {
+static NOINLINE void drain_survivors(scavenger *self) {
     while (!worklist_is_empty(&self->grey)) {
-        char *entry = worklist_pop(&self->grey);
-        uint64_t refs = block_at(&self->map, entry)->plain_refs;
-        if (LIKELY(refs)) {
-            scan_plain(refs, entry, SCAVENGE, self);
-        } else {
-            worklist_scan_entry(&self->grey, &self->map, entry, scavenge_part, self);
-        }
+        worklist_scan(&self->grey, &self->map, worklist_pop(&self->grey), SCAVENGE, scavenge_part, self);
     }
+}
+
+/* Lets enough survivors gather for their misses to overlap, but not so many that they go cold. */
+static void drain_if_deep(scavenger *self) {
+    if (self->grey.top - self->grey.entries >= 64) drain_survivors(self);
 }
 
 /* A card in a condemned block may also cover objects that nothing has reached. */
@@ -286,27 +285,43 @@ static void scavenge_carded(void *context, cell_ref cell, size_t from, size_t to
     if (condemned && !bit_test(cell.block->mark, cell.index)) return;
     while (to - from > SLICE_BYTES && !cell.block->type->trace) {
         scavenge_part(self, cell, from, from + SLICE_BYTES);
-        drain_survivors(self);
+        drain_if_deep(self);
         from += SLICE_BYTES;
     }
     scavenge_part(self, cell, from, to);
-    drain_survivors(self);
+    drain_if_deep(self);
+}
+
+/* Remembered slots are scattered, and so are their targets. Fetch each lot together. */
+static void prefetch_slots(const block *holder) {
+    const char *slots[64];
+    size_t count = 0;
+    for (size_t word = 0; word < SLOT_WORDS; word++) {
+        FOR_EACH_BIT (bit, holder->slots[word]) {
+            const char *slot = holder->start + (word * 64 + bit) * WORD;
+            __builtin_prefetch(slot, 1);
+            if (count >= COUNT_OF(slots)) __builtin_prefetch((const void *)load_slot(slots[count % COUNT_OF(slots)]), 1);
+            slots[count++ % COUNT_OF(slots)] = slot;
+        }
+    }
+    for (size_t i = 0; i < min_size(count, COUNT_OF(slots)); i++) __builtin_prefetch((const void *)load_slot(slots[i]), 1);
 }
 
 static void scavenge_slots(scavenger *self, block *holder) {
+    prefetch_slots(holder);
     holder->has_slots = false;
     for (size_t word = 0; word < SLOT_WORDS; word++) {
         uint64_t bits = holder->slots[word];
         if (!bits) continue;
         holder->slots[word] = 0;
         remembered_visit(holder, word, bits, scavenge_part, self);
-        drain_survivors(self);
+        drain_if_deep(self);
     }
 }
 
 static void *scavenge_root(void *context, void *object, const void *holder) {
     object = scavenge_reference(context, object, holder);
-    drain_survivors(context);
+    drain_if_deep(context);
     return object;
 }
 
@@ -315,7 +330,6 @@ static void trace_young(scavenger *self, const world *threads) {
     block *remembered = objects->remembered;
     objects->remembered = NULL;
 
-    drain_survivors(self);
     roots_scan_precise(threads, (visitor){scavenge_root, ignore_ambiguous}, self);
     while (remembered) {
         block *holder = remembered;
@@ -323,10 +337,11 @@ static void trace_young(scavenger *self, const world *threads) {
         scavenge_slots(self, holder);
     }
     do {
+        drain_survivors(self);
         /* A copy that overflowed is found through `live`, which its lease sets on closing. */
         if (self->overflowed) close_destinations(self);
         self->overflowed = false;
-    } while (cards_visit_next(objects, CARDS_REMEMBERED, scavenge_carded, self));
+    } while (cards_visit_next(objects, scavenge_carded, self));
     close_destinations(self);
 }
 
@@ -340,7 +355,25 @@ static void count_survivors(scavenger *self, const block *from) {
     if (!owner) return;
     owner->eden = NULL;
     owner->claimed_cells = 0;
-    if (cells && !from->age) owner->density += ((float)cells / (float)from->next_cell - owner->density) / 16;
+    if (from->age || !from->next_cell) return;
+    if (!owner->sampled_cells) {
+        owner->next_sampled = self->sampled;
+        self->sampled = owner;
+    }
+    owner->sampled_cells += from->next_cell;
+    owner->survived_cells += cells;
+    if (cells) owner->touched_cells += from->next_cell;
+}
+
+static void learn_from_samples(scavenger *self) {
+    for (; self->sampled; self->sampled = self->sampled->next_sampled) {
+        bin *owner = self->sampled;
+        if (owner->touched_cells) owner->density = (float)owner->survived_cells / (float)owner->touched_cells;
+        /* A handful of objects proves nothing, and costs nothing to copy. */
+        bool enough = owner->sampled_cells * owner->cell_size >= OS_PAGE;
+        owner->streak = streak_after_sample(owner->streak, enough ? owner->survived_cells : 0, owner->sampled_cells);
+        owner->sampled_cells = owner->survived_cells = owner->touched_cells = 0;
+    }
 }
 
 static void finish_condemned(scavenger *self, block *from) {
@@ -378,6 +411,7 @@ void scavenge(scavenger *self, const world *threads, scavenge_orders orders) {
         condemned = from->next;
         finish_condemned(self, from);
     }
+    learn_from_samples(self);
     self->copied_bytes = self->seen.eden_survived + self->seen.aged_survived - self->kept_bytes;
 }
 

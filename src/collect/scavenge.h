@@ -35,6 +35,7 @@ typedef struct scavenger {
     scavenge_orders orders;
     size_t to_space_room;
     bool overflowed;
+    bin *sampled;
     survival seen;
     size_t kept_bytes, copied_bytes;
 

@@ -1,8 +1,8 @@
 /* The worklist: grey objects, which have been reached but not yet scanned.
  *
- * It is a stack of fixed size. What does not fit goes into a set of cards, which takes no memory,
- * so a trace cannot fail. Each object overflows at most once and costs one card's rescan, so the
- * work stays linear. An entry inside a run stands for the rest of its object. */
+ * It is a stack of fixed size. Each phase notes what does not fit in the object's block, which takes
+ * no memory, so a trace cannot fail. An object overflows at most once, so the work stays linear.
+ * An entry inside a run stands for the rest of its object. */
 #ifndef TENURE_WORKLIST_H
 #define TENURE_WORKLIST_H
 
@@ -35,7 +35,7 @@ ALWAYS_INLINE char *worklist_pop(worklist *grey) { return *--grey->top; }
 
 /* Scans an entry whose block has no `plain_refs`, by way of `scan`. Of a long object it scans one
  * slice, and leaves the rest on the stack, below whatever that slice pushes. */
-static inline void worklist_scan_entry(worklist *grey, const block_map *map, char *entry,
+static inline void worklist_scan_slice(worklist *grey, const block_map *map, char *entry,
                                        part_visitor scan, void *context) {
     block *head = block_at(map, entry)->head;
     size_t from = 0, to = head->extent;
@@ -44,6 +44,17 @@ static inline void worklist_scan_entry(worklist *grey, const block_map *map, cha
         if (from + SLICE_BYTES < to && worklist_push(grey, entry + SLICE_BYTES)) to = from + SLICE_BYTES;
     }
     scan(context, (cell_ref){head, cell_index(head, entry)}, from, to);
+}
+
+/* `scan_part` is `visit`'s loop over any other layout than a plain one. */
+ALWAYS_INLINE void worklist_scan(worklist *grey, const block_map *map, char *entry, visitor visit,
+                                 part_visitor scan_part, void *context) {
+    uint64_t refs = block_at(map, entry)->plain_refs;
+    if (LIKELY(refs)) {
+        scan_plain(refs, entry, visit, context);
+    } else {
+        worklist_scan_slice(grey, map, entry, scan_part, context);
+    }
 }
 
 #endif

@@ -8,13 +8,9 @@ enum { BLOCKS_SWEPT_PER_GRANT = 64 };
 /* A thread's first lease for a type. It doubles with each use, up to a hundredth of eden. */
 enum { FIRST_LEASE = 256 };
 
-/* Cells are zeroed this much at a time, so that they are in the nearest cache when first used. */
-enum { ZEROED_AHEAD = 32768 };
-
 occupancy budget_occupancy(const tn_heap *heap) {
     const space *objects = &heap->space;
     const pool *blocks = &objects->pool;
-    size_t room = pool_room(blocks) + (heap->budget.untraced ? objects->hole_bytes : 0);
     return (occupancy){
         .capacity = excess(blocks->limit, LOAD(blocks->ledger.bytes)) / BLOCK_COST * BLOCK_SIZE,
         .limit_given = heap->limit_given,
@@ -22,23 +18,29 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .old = objects->old_bytes,
         .young = objects->young_bytes,
         .allocated = heap->world.allocated_bytes - heap->allocated_at_full,
-        .room = heap->sweeper.unfinished ? SIZE_MAX : room,
+        .room = heap->sweeper.unfinished ? SIZE_MAX : pool_room(blocks),
+        .swept_room = heap->swept_room,
         .holes = objects->hole_bytes,
         .eden_wanted = heap->options.eden_size ? heap->options.eden_size : heap->young.eden,
+        .mostly_untraced = heap->young.streak > 1,
     };
 }
 
 void budget_renew(tn_heap *heap) {
     occupancy now = budget_occupancy(heap);
     tn_gear gear = heap->options.gear;
-    size_t eden = heap->options.eden_size ? heap->options.eden_size : old_eden_allowance(&now);
-    bool untraced = gear == TN_GEAR_AUTO ? heap->young.untraced > 0 : gear == TN_GEAR_UNTRACED;
+    uint64_t period = heap->pauses;
+    bool untraced = gear == TN_GEAR_AUTO ? streak_skips(heap->young.streak, period) : gear == TN_GEAR_UNTRACED;
+    size_t eden = min_size(old_eden_allowance(&now), untraced ? LONGEST_UNTRACED_PERIOD : SIZE_MAX);
+    if (heap->options.eden_size) eden = heap->options.eden_size;
     size_t survivors = now.young + (size_t)(heap->young.survival_rate * (double)eden);
     heap->budget = (budget){
         .eden = eden,
         .start = heap->world.allocated_bytes,
         .copy_reserve = untraced ? 0 : min_size(survivors, eden / 8) + eden / 32,
+        .eden_reserve = now.allocated < (old_target(&now) - now.live) / 2 ? 0 : old_room_for_eden(&now),
         .untraced = untraced,
+        .period = gear == TN_GEAR_AUTO ? period : 0,
     };
 }
 
@@ -46,6 +48,7 @@ void budget_sweep(tn_heap *heap, size_t blocks) {
     if (!heap->sweeper.unfinished || !sweep_step(&heap->sweeper, &heap->space, blocks)) return;
 
     pool *memory = &heap->space.pool;
+    heap->swept_room = pool_room(memory);
     bool tight = old_is_tight(heap->sweeper.kept_cost + LOAD(memory->ledger.bytes), memory->limit);
     heap->tight_streak = tight ? heap->tight_streak + heap->full_was_forced : 0;
 
@@ -71,7 +74,12 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
     space *objects = &heap->space;
     tn_buffer *buffer = buffer_for(wanted);
     size_t bytes = heap->budget.untraced ? lease_holes(objects, buffer, wanted->bin, cells) : 0;
-    if (!bytes) bytes = lease_eden(objects, buffer, wanted->bin, cells, insist ? 0 : heap->budget.copy_reserve);
+    size_t reserve = insist ? 0 : heap->budget.copy_reserve;
+    if (!heap->budget.untraced && streak_skips(wanted->bin->streak, heap->budget.period)) {
+        bytes = lease_old(objects, buffer, wanted->bin, cells, reserve);
+    }
+    if (heap->budget.untraced && !insist) reserve = heap->budget.eden_reserve;
+    if (!bytes) bytes = lease_eden(objects, buffer, wanted->bin, cells, reserve);
 
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
     if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < heap->budget.eden / 4) {
@@ -118,7 +126,7 @@ bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
 void *lease_take_object(const allocation *wanted) {
     tn_buffer *buffer = buffer_for(wanted);
     if (buffer->cursor == buffer->limit) {
-        size_t cells = ((size_t)ZEROED_AHEAD * wanted->bin->reciprocal >> 32) + 1;
+        size_t cells = ((size_t)TN_ZEROED_AHEAD * wanted->bin->reciprocal >> 32) + 1;
         if (!lease_advance(mutator_space(wanted->thread), buffer, cells)) return NULL;
         if (!wanted->type->uninitialized) memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
     }

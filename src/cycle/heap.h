@@ -13,6 +13,8 @@ typedef struct budget {
     size_t eden;
     size_t start;        /* the world's allocated_bytes when it was made */
     size_t copy_reserve; /* free memory that eden leaves for survivors */
+    size_t eden_reserve; /* free memory that an untraced period leaves for the next sample */
+    uint64_t period;     /* for the bins' streaks; zero samples them all */
     bool untraced;       /* the next collection will hand eden over, so allocate in old holes first */
 } budget;
 
@@ -27,6 +29,7 @@ struct tn_heap {
     budget budget;
     sweeper sweeper;
     bool limit_given;
+    size_t swept_room;
     size_t live_bytes, allocated_at_full; /* as of the last full collection */
     bool full_was_forced;                 /* by allocation, not by request or stress */
     unsigned tight_streak;

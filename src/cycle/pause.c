@@ -27,6 +27,7 @@ static void scavenge_and_learn(pause_state *now) {
         .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
     });
     phase->seen.scavenge_ns = heap_age(heap) - started;
+    phase->seen.born_old_bytes = excess(budget_spent(heap), phase->seen.eden_bytes);
     phase->seen.program_ns = now->event.started - heap->last_pause_ended;
     /* Verifying costs the same whatever eden's size, so it calls for a large one. */
     if (heap->options.verify) phase->seen.program_ns = 0;
@@ -45,7 +46,6 @@ static void collect_young(pause_state *now) {
     bool by_choice = now->request.cause == CAUSE_ALLOCATION || heap->options.gear == TN_GEAR_UNTRACED;
     if (heap->budget.untraced && by_choice) {
         hand_over_young(&heap->space);
-        heap->young = young_after_handover(heap->young);
         now->event.gear = TN_GEAR_UNTRACED;
     } else {
         scavenge_and_learn(now);
@@ -170,8 +170,8 @@ static void run_pause(void *argument) {
         now->event.started = heap_age(heap);
         world_stop(&heap->world);
         heap_lock(heap);
-        run_phases(now);
         STORE(heap->pauses, heap->pauses + 1);
+        run_phases(now);
         heap_unlock(heap);
         now->event.ended = heap->last_pause_ended = heap_age(heap);
         world_resume(&heap->world);

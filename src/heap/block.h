@@ -31,9 +31,6 @@ enum {
     STATE_EVACUATED = 64, /* by compaction: each object's first word is its new address */
 };
 
-/* The sets of cards that a block can be in. */
-typedef enum { CARDS_REMEMBERED, CARDS_GREY, CARD_SETS } card_kind;
-
 /* A free block's descriptor is all zeros, apart from `resident`. */
 typedef struct block {
     /* What tracing reads, in one cache line with the start of `mark`. */
@@ -46,22 +43,22 @@ typedef struct block {
     uint64_t mark[CELL_WORDS];  /* cells that the trace in progress has reached */
     uint64_t live[CELL_WORDS];  /* cells that hold an object; the rest are holes */
     uint64_t slots[SLOT_WORDS]; /* remembered words */
+    uint64_t grey[CELL_WORDS];  /* marked cells that the marker's worklist had no room for */
 
     const struct type *type;
     struct bin *bin;    /* NULL in a run */
     struct block *head; /* itself, unless it continues a run */
     size_t extent;      /* the bytes of each cell that its object uses */
     struct block *next; /* in the young list, or in its bin's list of blocks with holes */
-    struct block *next_remembered;
-    struct block *next_carded[CARD_SETS];
-    uint64_t cards[CARD_SETS];
+    struct block *next_remembered, *next_carded, *next_grey;
+    uint64_t cards; /* remembered stretches of 512 bytes */
     uint16_t cell_count;
     uint16_t next_cell; /* the holes before this one have been leased */
     uint16_t resident;  /* memory is committed up to here, and reads as zero beyond */
     uint16_t dirty;     /* in a new run: bytes that are still to be zeroed */
     uint8_t age;        /* scavenges survived, while young */
     uint8_t epoch;      /* differs from the space's while the block waits to be swept */
-    bool has_slots;     /* it is in the remembered list */
+    bool has_slots, has_grey; /* it is in those lists */
 } __attribute__((aligned(64))) block;
 
 /* Fixed for the life of a heap. Tracing loops keep a copy at hand. */

@@ -2,13 +2,13 @@
 
 static size_t card_of(const void *address) { return (uintptr_t)address % BLOCK_SIZE / CARD_SIZE; }
 
-void cards_add(space *objects, card_kind kind, const char *start, size_t bytes) {
+void cards_add(space *objects, const char *start, size_t bytes) {
     for (const char *end = start + bytes; start < end;) {
         block *carded = block_at(&objects->pool.map, start);
         const char *stop = start + min_size((size_t)(end - start), (size_t)(carded->start + BLOCK_SIZE - start));
         uint64_t cards = range_mask(0, card_of(start), card_of(stop - 1) + 1);
-        if (!__atomic_fetch_or(&carded->cards[kind], cards, __ATOMIC_RELAXED)) {
-            block_list_push(&objects->carded[kind], carded, &carded->next_carded[kind]);
+        if (!__atomic_fetch_or(&carded->cards, cards, __ATOMIC_RELAXED)) {
+            block_list_push(&objects->carded, carded, &carded->next_carded);
         }
         start = stop;
     }
@@ -17,15 +17,15 @@ void cards_add(space *objects, card_kind kind, const char *start, size_t bytes) 
 /* Small objects, and those with a trace callback, are always scanned in one piece. */
 static bool is_scanned_whole(const block *head) { return head->bin || head->type->trace; }
 
-void cards_add_object(space *objects, card_kind kind, const char *object) {
+void cards_add_object(space *objects, const char *object) {
     const block *head = block_at(&objects->pool.map, object);
-    cards_add(objects, kind, object, is_scanned_whole(head) ? 1 : head->extent);
+    cards_add(objects, object, is_scanned_whole(head) ? 1 : head->extent);
 }
 
-bool cards_cover(const space *objects, card_kind kind, const char *object, const void *slot) {
+bool cards_cover(const space *objects, const char *object, const void *slot) {
     const block_map *map = &objects->pool.map;
     const void *address = is_scanned_whole(block_at(map, object)) ? object : slot;
-    return block_at(map, address)->cards[kind] & bit_mask(card_of(address));
+    return block_at(map, address)->cards & bit_mask(card_of(address));
 }
 
 static void visit_stretch(const space *objects, const block *carded, size_t from, size_t to,
@@ -55,19 +55,19 @@ void cards_visit(const space *objects, const block *carded, uint64_t cards, part
     }
 }
 
-bool cards_visit_next(space *objects, card_kind kind, part_visitor visit, void *context) {
-    block *carded = objects->carded[kind];
+bool cards_visit_next(space *objects, part_visitor visit, void *context) {
+    block *carded = objects->carded;
     if (!carded) return false;
-    objects->carded[kind] = carded->next_carded[kind];
-    uint64_t cards = carded->cards[kind];
-    carded->cards[kind] = 0;
+    objects->carded = carded->next_carded;
+    uint64_t cards = carded->cards;
+    carded->cards = 0;
     cards_visit(objects, carded, cards, visit, context);
     return true;
 }
 
-void cards_clear(space *objects, card_kind kind) {
-    for (block *each = objects->carded[kind]; each; each = each->next_carded[kind]) {
-        each->cards[kind] = 0;
+void cards_clear(space *objects) {
+    for (block *each = objects->carded; each; each = each->next_carded) {
+        each->cards = 0;
     }
-    objects->carded[kind] = NULL;
+    objects->carded = NULL;
 }

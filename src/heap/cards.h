@@ -1,6 +1,6 @@
-/* Sets of cards: 512-byte stretches whose objects are to be scanned.
+/* Cards: 512-byte stretches whose objects the next scavenge is to scan.
  *
- * A set is a word in each block's descriptor, and a list of the blocks whose word is not zero. So
+ * The set is a word in each block's descriptor, and a list of the blocks whose word is not zero. So
  * adding to it takes no memory, and cannot fail. In a small block, a card stands for the objects
  * that start in it; in a run, for its own bytes. Any thread may add; only a pause takes. */
 #ifndef TENURE_CARDS_H
@@ -11,11 +11,11 @@
 enum { CARD_SIZE = BLOCK_SIZE / 64 };
 
 /* Adds the objects that start in a range of a small block, or that range of a run. */
-INTERNAL void cards_add(space *objects, card_kind kind, const char *start, size_t bytes);
-INTERNAL void cards_add_object(space *objects, card_kind kind, const char *object);
+INTERNAL void cards_add(space *objects, const char *start, size_t bytes);
+INTERNAL void cards_add_object(space *objects, const char *object);
 
 /* Whether scanning the set would visit this slot of this object. */
-INTERNAL bool cards_cover(const space *objects, card_kind kind, const char *object,
+INTERNAL bool cards_cover(const space *objects, const char *object,
                           const void *slot);
 
 /* Is given a live object, and the range of offsets in it to scan. */
@@ -25,9 +25,9 @@ INTERNAL void cards_visit(const space *objects, const block *carded, uint64_t ca
                           part_visitor visit, void *context);
 
 /* Removes one block's cards from the set and visits them. Returns false if the set is empty. */
-INTERNAL bool cards_visit_next(space *objects, card_kind kind, part_visitor visit, void *context);
+INTERNAL bool cards_visit_next(space *objects, part_visitor visit, void *context);
 
-INTERNAL void cards_clear(space *objects, card_kind kind);
+INTERNAL void cards_clear(space *objects);
 
 /* Pushes onto a list that other threads may be pushing onto. `link` is the block's field for it. */
 static inline void block_list_push(block **list, block *added, block **link) {

@@ -8,6 +8,11 @@ enum { ADDRESSES_PER_BYTE = 4 };
 /* A small heap does not pay for huge pages: they start this far into the small zone. */
 #define SMALL_PAGES_UP_TO (4 * MIB)
 
+/* Tracing reads descriptors at random, so they get huge pages too, after those of the first 16 MiB.
+ * The table is placed so that a huge page starts there. */
+#define SMALL_PAGE_DESCRIPTORS 512
+#define TABLE_LEAD (OS_HUGE_PAGE - SMALL_PAGE_DESCRIPTORS * sizeof(block))
+
 /* Making room under the limit returns at least this much, to spread the cost of the calls. */
 #define TRIM_BATCH (256 * KIB)
 
@@ -15,18 +20,19 @@ static size_t block_count(const block_map *map) { return map->span / BLOCK_SIZE;
 
 static size_t table_bytes(const block_map *map) {
     size_t bitmap = WORDS_FOR_BITS(block_count(map)) * sizeof(uint64_t);
-    return block_count(map) * sizeof(block) + 2 * bitmap + map->state_mask + 1;
+    return TABLE_LEAD + block_count(map) * sizeof(block) + 2 * bitmap + map->state_mask + 1;
 }
 
 static bool reserve_span(pool *blocks, size_t span) {
     block_map map = {.span = span};
     map.state_mask = UINT64_MAX >> __builtin_clzll(block_count(&map) - 1);
     map.base = os_reserve(span, OS_HUGE_PAGE);
-    map.blocks = map.base ? os_reserve(table_bytes(&map), OS_PAGE) : NULL;
-    if (!map.blocks) {
+    char *tables = map.base ? os_reserve(table_bytes(&map), OS_HUGE_PAGE) : NULL;
+    if (!tables) {
         os_release(map.base, span);
         return false;
     }
+    map.blocks = (block *)(tables + TABLE_LEAD);
     size_t count = block_count(&map), small = count / ADDRESSES_PER_BYTE;
     blocks->taken = (uint64_t *)(map.blocks + count);
     blocks->idle = blocks->taken + WORDS_FOR_BITS(count);
@@ -54,13 +60,15 @@ bool pool_create(pool *blocks, size_t limit) {
     blocks->limit = limit ? limit : min_size(os_physical_memory() / 4 * 3, pool_ceiling(blocks));
     os_use_huge_pages(blocks->map.base + SMALL_PAGES_UP_TO,
                       excess(pool_ceiling(blocks), SMALL_PAGES_UP_TO), true);
+    size_t described = excess(blocks->zones[ZONE_SMALL].end, SMALL_PAGE_DESCRIPTORS);
+    os_use_huge_pages(blocks->map.blocks + SMALL_PAGE_DESCRIPTORS, described * sizeof(block), true);
     pool_rewind(blocks);
     return true;
 }
 
 void pool_destroy(pool *blocks) {
     os_release(blocks->map.base, blocks->map.span);
-    os_release(blocks->map.blocks, table_bytes(&blocks->map));
+    os_release((char *)blocks->map.blocks - TABLE_LEAD, table_bytes(&blocks->map));
 }
 
 size_t pool_ceiling(const pool *blocks) { return blocks->zones[ZONE_SMALL].end * BLOCK_SIZE; }
@@ -131,9 +139,9 @@ block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
     return head;
 }
 
-/* Leaves `slots` alone: it is the largest part, and a block with remembered slots is never freed. */
+/* Leaves `slots` and `grey` alone: they are large, and a block that has any is never freed. */
 static void reset_descriptor(block *each) {
-    ASSERT(!each->has_slots && !each->cards[CARDS_REMEMBERED] && !each->cards[CARDS_GREY]);
+    ASSERT(!each->has_slots && !each->cards && !each->has_grey);
     uint16_t resident = each->resident;
     memset(each, 0, offsetof(block, slots));
     memset((char *)each + offsetof(block, type), 0, sizeof *each - offsetof(block, type));

@@ -23,14 +23,14 @@ void remember_slot(space *objects, const void *slot) {
 void remember_object(space *objects, const void *object) {
     unsigned state = state_at(&objects->pool.map, object);
     if ((state & (STATE_OLD | STATE_LEAF)) == STATE_OLD) {
-        cards_add_object(objects, CARDS_REMEMBERED, object);
+        cards_add_object(objects, object);
     }
 }
 
 bool is_remembered(const space *objects, const char *object, const void *slot) {
     const void *entry = entry_for(&objects->pool.map, slot);
     return bit_test(block_at(&objects->pool.map, entry)->slots, slot_index(entry)) ||
-           cards_cover(objects, CARDS_REMEMBERED, object, slot);
+           cards_cover(objects, object, slot);
 }
 
 void remembered_visit(const block *holder, size_t word, uint64_t bits,
@@ -54,5 +54,5 @@ void remembered_clear(space *objects) {
         each->has_slots = false;
     }
     objects->remembered = NULL;
-    cards_clear(objects, CARDS_REMEMBERED);
+    cards_clear(objects);
 }

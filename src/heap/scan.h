@@ -101,9 +101,12 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
     if (of->trace && from == 0) of->trace(&(tn_visitor){visit.reference, context, value}, value);
 }
 
-/* The common case: a whole small object, whose block has `plain_refs`. */
+/* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
+ * rather than counting its zeros, lets the CPU guess each slot's address before the mask arrives. */
 ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *context) {
-    FOR_EACH_BIT (word, refs) scan_reference(object + word * WORD, visit, context);
+    for (char *slot = object; refs; refs >>= 1, slot += WORD) {
+        if (refs & 1) scan_reference(slot, visit, context);
+    }
 }
 
 /* Visits each live object in a block: for passes that are not worth a loop of their own. */

@@ -26,7 +26,7 @@ typedef struct space {
 
     block *young;             /* every young head */
     block *remembered;        /* the blocks that have `slots` set; pushed without the lock */
-    block *carded[CARD_SETS]; /* the blocks that have `cards` set; the same */
+    block *carded; /* the blocks that have `cards` set; the same */
     uint8_t epoch;            /* advances when marking ends */
     bool poison;              /* overwrite what is freed */
 

@@ -41,8 +41,13 @@ static bin make_bin(const type *of, size_t size, size_t number) {
     };
 }
 
+static size_t buffer_offset(size_t number) {
+    return offsetof(tn_thread, buffers) + number * sizeof(tn_buffer);
+}
+
 static bool make_bins(type *of, size_t first) {
     struct tn_type_info *info = &of->info;
+    info->buffer = buffer_offset(0);
     if (info->size > MAX_CELL) return true;
 
     of->bin_count = type_is_array(of) ? SIZE_CLASSES : 1;
@@ -50,8 +55,8 @@ static bool make_bins(type *of, size_t first) {
     if (!of->bins) return false;
     for (size_t i = 0; i < of->bin_count; i++) of->bins[i] = make_bin(of, class_size(i), first + i);
 
-    info->buffer = type_bin(of, info->size)->number;
-    info->first_buffer = first;
+    info->buffer = buffer_offset(type_bin(of, info->size)->number);
+    info->first_buffer = buffer_offset(first);
     if (type_is_array(of)) info->small_lengths = (MAX_CELL - info->size) / info->element_size + 1;
     return true;
 }

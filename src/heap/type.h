@@ -39,7 +39,12 @@ typedef struct bin {
 
     /* In a pause: */
     size_t claimed_cells; /* how many of the holes a phase has plans for */
-    float density;        /* recent survival, in those eden blocks that had any */
+    struct bin *next_sampled;
+    size_t sampled_cells, survived_cells, touched_cells; /* the last: of blocks with a survivor */
+
+    /* Written in a pause, from those counts: */
+    float density;  /* survival, in those eden blocks that had any */
+    uint8_t streak; /* in the periods that it skips, the bin's objects are born old */
 } bin;
 
 typedef struct type {

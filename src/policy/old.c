@@ -10,13 +10,24 @@ static size_t headroom(const occupancy *heap) { return excess(old_target(heap), 
 
 /* Eden takes whatever the old generation has not, down to this. */
 static size_t eden_floor(const occupancy *heap) {
-    return min_size(heap->eden_wanted, headroom(heap) / 2);
+    return min_size(heap->eden_wanted, headroom(heap) / (heap->mostly_untraced ? 16 : 2));
+}
+
+static bool eden_is_squeezed(const occupancy *heap) { return heap->room < eden_floor(heap) / 2; }
+
+size_t old_room_for_eden(const occupancy *heap) {
+    return min_size(eden_floor(heap), excess(heap->swept_room, eden_floor(heap) / 32));
+}
+
+/* Holes and partly used blocks can leave eden short while the count of bytes still looks good. */
+static bool is_short_of_blocks(const occupancy *heap) {
+    /* If a full collection does not cure that, the next must wait until it has been earned. */
+    if (heap->allocated < headroom(heap) / 2) return false;
+    return heap->room < old_room_for_eden(heap) + 64 * KIB || eden_is_squeezed(heap);
 }
 
 double old_pressure(const occupancy *heap) {
-    /* Holes can leave eden without blocks while the count of bytes still looks good. If a full
-     * collection does not cure that, the next must wait until it has been earned. */
-    if (heap->room < eden_floor(heap) / 2 && heap->allocated >= headroom(heap) / 2) return 1;
+    if (is_short_of_blocks(heap)) return 1;
     size_t allowance = headroom(heap) - eden_floor(heap);
     return (double)excess(heap->old, heap->live) / (double)max_size(allowance, 1);
 }
@@ -27,6 +38,6 @@ size_t old_eden_allowance(const occupancy *heap) {
 }
 
 /* Holes that a whole cycle's promotions did not fill are of the wrong type or size. */
-bool old_is_fragmented(const occupancy *heap) { return heap->holes > headroom(heap) / 4; }
+bool old_is_fragmented(const occupancy *heap) { return heap->holes > headroom(heap) / 4 || eden_is_squeezed(heap); }
 
 bool old_is_tight(size_t kept_bytes, size_t limit) { return excess(limit, kept_bytes) < limit / 50; }

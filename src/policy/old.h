@@ -14,8 +14,10 @@ typedef struct occupancy {
     size_t young;
     size_t allocated;   /* since the last full collection */
     size_t room;        /* in free blocks; SIZE_MAX while the sweep has yet to tell */
+    size_t swept_room;  /* the same, when the last sweep ended */
     size_t holes;       /* in old blocks */
     size_t eden_wanted;
+    bool mostly_untraced; /* so eden is needed only for samples */
 } occupancy;
 
 /* What the heap may grow to before the next full collection. */
@@ -23,6 +25,9 @@ INTERNAL size_t old_target(const occupancy *heap);
 
 /* How near a full collection is: 0 just after one, and 1 or more when it is due. */
 INTERNAL double old_pressure(const occupancy *heap);
+
+/* The free blocks that the old generation should not grow into. */
+INTERNAL size_t old_room_for_eden(const occupancy *heap);
 
 /* How much of the eden that is wanted there is room for. */
 INTERNAL size_t old_eden_allowance(const occupancy *heap);

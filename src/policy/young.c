@@ -16,29 +16,29 @@
 /* Above this, copying out of a block frees too little of it. */
 #define DENSE 0.7
 
-enum { LONGEST_UNTRACED_SPELL = 32 };
+enum { LONGEST_STREAK = 5 };
 
 young_plan young_first_plan(void) { return (young_plan){.eden = CACHED_EDEN, .survivor_eighths = 1}; }
 
 static double share(size_t part, size_t whole) { return whole ? (double)part / (double)whole : 0; }
 
-static size_t next_eden(young_plan plan, const survival *seen, uint64_t pause_goal) {
-    double cost = share(seen->scavenge_ns, seen->scavenge_ns + seen->program_ns);
-    double eden = (double)plan.eden;
-    if (cost > COSTLY) {
-        eden = (double)max_size(plan.eden, 2 * seen->eden_bytes);
-    } else if (plan.eden < CACHED_EDEN) {
-        eden *= 2;
-    } else if (cost < CHEAP) {
-        eden = (double)max_size(plan.eden - plan.eden / 16, CACHED_EDEN);
-    }
+streak streak_after_sample(streak before, size_t survived, size_t sampled) {
+    if (share(survived, sampled) < NEARLY_TOTAL) return 0;
+    return (streak)min_size(before + 1U, LONGEST_STREAK);
+}
 
-    /* Aim below the goal, supposing that the time grows in step with eden. One slow scavenge may be
-     * a fluke, so shrink by half at most. */
-    double affordable = 0.8 * (double)seen->eden_bytes * share(pause_goal, seen->scavenge_ns + 1);
-    if (affordable < (double)plan.eden / 2) affordable = (double)plan.eden / 2;
-    if (eden > affordable) eden = affordable;
-    return min_size(max_size((size_t)eden, SMALLEST_EDEN), LARGEST_EDEN);
+static size_t next_eden(size_t eden, const survival *seen, uint64_t pause_goal) {
+    /* What fits in four fifths of the goal, if the time grows in step with eden. */
+    size_t period = seen->eden_bytes + seen->born_old_bytes;
+    double affordable = 0.8 * (double)period * share(pause_goal, seen->scavenge_ns + 1);
+    size_t most = affordable < (double)LARGEST_EDEN ? (size_t)affordable : LARGEST_EDEN;
+
+    /* One slow scavenge may be a fluke, so shrink by half at most. */
+    if (most < period) return max_size(max_size(most, min_size(eden, period) / 2), SMALLEST_EDEN);
+
+    double cost = share(seen->scavenge_ns, seen->scavenge_ns + seen->program_ns);
+    if (cost > COSTLY || eden < CACHED_EDEN) return max_size(eden, min_size(2 * period, most));
+    return cost < CHEAP ? max_size(eden - eden / 16, CACHED_EDEN) : eden;
 }
 
 /* A larger to-space pays when objects die in it, and wastes a copy when they do not. */
@@ -50,23 +50,14 @@ static unsigned next_survivor_eighths(unsigned eighths, const survival *seen) {
 
 young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal) {
     /* A collection that came early, on request say, tells little about a full eden. */
-    if (seen->eden_bytes < min_size(plan.eden, CACHED_EDEN) / 4) return plan;
-
-    plan.survival_rate = share(seen->eden_survived, seen->eden_bytes);
-    plan.survivor_eighths = next_survivor_eighths(plan.survivor_eighths, seen);
-    plan.eden = next_eden(plan, seen, pause_goal);
-    if (plan.survival_rate < NEARLY_TOTAL) {
-        plan.untraced_spell = 0;
-    } else {
-        plan.untraced_spell = (unsigned)min_size(2 * (size_t)plan.untraced_spell + 1, LONGEST_UNTRACED_SPELL);
-    }
-    plan.untraced = plan.untraced_spell;
-    return plan;
-}
-
-young_plan young_after_handover(young_plan plan) {
-    if (plan.untraced) plan.untraced--;
-    return plan;
+    size_t period = seen->eden_bytes + seen->born_old_bytes;
+    if (period < min_size(plan.eden, CACHED_EDEN) / 4) return plan;
+    return (young_plan){
+        .eden = next_eden(plan.eden, seen, pause_goal),
+        .survivor_eighths = next_survivor_eighths(plan.survivor_eighths, seen),
+        .streak = streak_after_sample(plan.streak, seen->eden_survived + seen->born_old_bytes, period),
+        .survival_rate = share(seen->eden_survived, seen->eden_bytes),
+    };
 }
 
 bool young_stays_in_place(double density, bool holes_to_fill) {

@@ -103,7 +103,7 @@ void mutator_close_lease(mutator *self, tn_buffer *buffer) {
     space *objects = mutator_space(self);
     const char *first = cell_address(lease_block(objects, buffer), buffer->first_cell);
     if ((state_at(&objects->pool.map, first) & (STATE_OLD | STATE_LEAF)) == STATE_OLD) {
-        cards_add(objects, CARDS_REMEMBERED, first, (size_t)(buffer->cursor - first));
+        cards_add(objects, first, (size_t)(buffer->cursor - first));
     }
     size_t unused = lease_close(objects, buffer);
     self->world->allocated_bytes -= unused;

@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.21)
+project(Tenure VERSION 0.1.0 DESCRIPTION "A generational garbage collector for C" LANGUAGES C)
+
+option(TENURE_BUILD_TESTS "Build the tests and examples; they need cmocka and a C++ compiler" OFF)
+option(TENURE_WERROR "Treat warnings in Tenure's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+endif()
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+set(TENURE_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Wformat=2
+    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+    $<$<BOOL:${TENURE_WERROR}>:-Werror>)
+
+# Settings for any of the project's own targets.
+function(tenure_own_code target)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF
+                        CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+  target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+  target_compile_options(${target} PRIVATE ${TENURE_WARNINGS})
+endfunction()
+
+add_library(tenure_objects OBJECT src/tenure.c)
+tenure_own_code(tenure_objects)
+target_include_directories(tenure_objects PRIVATE include src)
+set_target_properties(tenure_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
+                      C_VISIBILITY_PRESET hidden)
+# A project that fetches Tenure and names no build type should still get a fast collector.
+target_compile_options(tenure_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+
+add_library(tenure SHARED $<TARGET_OBJECTS:tenure_objects>)
+add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
+set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+foreach(library tenure tenure_static)
+  add_library(Tenure::${library} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME tenure)
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PUBLIC Threads::Threads)
+endforeach()
+
+include(cmake/install.cmake)
+
+if(TENURE_BUILD_TESTS)
+  enable_language(CXX)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
