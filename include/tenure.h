@@ -84,16 +84,17 @@ TN_API tn_heap *tn_heap_of(const tn_thread *self);
 TN_INLINE void tn_poll(tn_thread *self);
 
 /* Bracket code that may block; collections go on without the thread meanwhile. Both must be called
- * from the same function, and the code between them must not read or write references. Safepoint. */
+ * from the same function, and the code between them must not read or write references. Safepoint.
+ */
 TN_INLINE void tn_enter_safe_region(tn_thread *self);
 TN_INLINE void tn_leave_safe_region(tn_thread *self);
 
-#define TN_BLOCKING(self, ...)                \
-    do {                                      \
-        tn_thread *tn_blocked_ = (self);      \
-        tn_enter_safe_region(tn_blocked_);    \
-        __VA_ARGS__;                          \
-        tn_leave_safe_region(tn_blocked_);    \
+#define TN_BLOCKING(self, ...)             \
+    do {                                   \
+        tn_thread *tn_blocked_ = (self);   \
+        tn_enter_safe_region(tn_blocked_); \
+        __VA_ARGS__;                       \
+        tn_leave_safe_region(tn_blocked_); \
     } while (0)
 
 /* ---- Types ---------------------------------------------------------------------------------- */
@@ -176,8 +177,12 @@ TN_API bool tn_is_old(const tn_thread *self, const void *object);
 /* The same, for a slot in `malloc` memory that `owner`'s trace callback visits. */
 #define tn_store_in(self, owner, slot, value) TN_STORE_(self, owner, slot, value)
 
-/* The same, for a tagged, NaN-boxed or ambiguous word, or the payload of a pair. */
+/* The same, for a tagged, NaN-boxed or ambiguous word. */
 TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
+
+/* The same, for both halves of a pair, which the collector never sees apart. */
+#define tn_store_pair(self, slot, word, tag_slot, tag) \
+    TN_STORE_PAIR_(self, slot, word, tag_slot, tag)
 
 /* Stores without the barrier, into an object made since the thread's last safepoint. */
 #define tn_init(slot, value) ((void)(*(slot) = (value)))
@@ -244,7 +249,8 @@ typedef struct tn_stats {
     uint64_t copying_scavenges, in_place_scavenges, untraced_scavenges; /* by gear */
     uint64_t compactions, exhaustions;
 
-    /* Totals since the heap was made. A thread's buffers count as allocated until it returns them. */
+    /* Totals since the heap was made. A thread's buffers count as allocated until it returns them.
+     */
     uint64_t allocated_bytes, copied_bytes, promoted_bytes, compacted_bytes;
 
     size_t live_bytes;      /* found by the last full collection */

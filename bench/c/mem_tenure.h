@@ -6,8 +6,8 @@
 
 #define MEM_MANUAL 0
 #define MEM_HEADER
-#define MEM_TYPE(T, nrefs)            \
-    static tn_type mem_type_##T;      \
+#define MEM_TYPE(T, nrefs)       \
+    static tn_type mem_type_##T; \
     enum { mem_references_##T = (nrefs) }
 #define MEM_REGISTER(T) (mem_type_##T = mem_define(#T, sizeof(T), _Alignof(T), mem_references_##T))
 #define MEM_NEW(T) ((T *)mem_checked(tn_new(mem_self, mem_type_##T)))
@@ -16,8 +16,14 @@
 #define MEM_FREE(p) ((void)(p))
 #define MEM_BLOCKING(statement) TN_BLOCKING(mem_self, statement)
 
-typedef struct { size_t length; void *at[]; } MemRefs;
-typedef struct { size_t length; unsigned char at[]; } MemBytes;
+typedef struct {
+    size_t length;
+    void *at[];
+} MemRefs;
+typedef struct {
+    size_t length;
+    unsigned char at[];
+} MemBytes;
 
 static tn_heap *mem_heap;
 static tn_type mem_refs_type, mem_bytes_type;
@@ -31,9 +37,15 @@ static inline void *mem_checked(void *object) {
     return object;
 }
 
-static inline tn_type mem_define(const char *name, size_t size, size_t alignment, size_t references) {
-    tn_field leading = tn_plain_field("references", 0, references * sizeof(void *), TN_FIELD_REFERENCE);
-    tn_layout layout = {.name = name, .size = size, .alignment = alignment, .fields = &leading, .field_count = references != 0};
+static inline tn_type mem_define(const char *name, size_t size, size_t alignment,
+                                 size_t references) {
+    tn_field leading =
+        tn_plain_field("references", 0, references * sizeof(void *), TN_FIELD_REFERENCE);
+    tn_layout layout = {.name = name,
+                        .size = size,
+                        .alignment = alignment,
+                        .fields = &leading,
+                        .field_count = references != 0};
     return tn_define(mem_heap, &layout);
 }
 

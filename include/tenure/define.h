@@ -72,7 +72,7 @@ TN_INLINE tn_field tn_pair_field(const char *name, size_t offset, size_t size, s
 char tn_member_must_be_a_pointer(const volatile void *member);
 
 #define TN_MEMBER_(T, member) #member, offsetof(T, member), sizeof(__typeof__(((T *)0)->member))
-#define TN_POINTER_(kind, T, member)                               \
+#define TN_POINTER_(kind, T, member)                              \
     ((void)sizeof(tn_member_must_be_a_pointer(((T *)0)->member)), \
      tn_plain_field(TN_MEMBER_(T, member), kind))
 #define TN_WORDS_(variable) \
@@ -83,17 +83,21 @@ char tn_member_must_be_a_pointer(const volatile void *member);
 
 #define TN_DEFINE_FIXED_(heap, trace, T, ...) \
     TN_LAYOUT_(heap, T, sizeof(T), NULL, NULL, 0, trace, __VA_ARGS__)
-#define TN_DEFINE_TAIL_(heap, T, tail, element, ...)                           \
-    TN_LAYOUT_(heap, T, offsetof(T, tail), #tail, element,                     \
-               sizeof(__typeof__(((T *)0)->tail[0])), NULL, __VA_ARGS__)
-#define TN_LAYOUT_(heap, T, size, tail_name, element, element_size, trace, ...)            \
-    __extension__({                                                                        \
-        const tn_field tn_fields_[] = {__VA_ARGS__};                                       \
-        const size_t tn_count_ = sizeof tn_fields_ / sizeof tn_fields_[0] - 1;             \
-        const tn_layout tn_layout_ = {#T,        size,    __alignof__(T), tn_fields_,      \
-                                      tn_count_, tail_name, element,      element_size,    \
-                                      trace,     false};                                   \
-        tn_define(heap, &tn_layout_);                                                      \
+#define TN_DEFINE_TAIL_(heap, T, tail, element, ...)                                              \
+    TN_LAYOUT_(heap, T, offsetof(T, tail), #tail, element, sizeof(__typeof__(((T *)0)->tail[0])), \
+               NULL, __VA_ARGS__)
+
+/* The counter gives each use its own names, since one definition may stand inside another. */
+#define TN_LAYOUT_(...) TN_EXPAND_LAYOUT_(__COUNTER__, __VA_ARGS__)
+#define TN_EXPAND_LAYOUT_(...) TN_NUMBERED_LAYOUT_(__VA_ARGS__)
+#define TN_NUMBERED_LAYOUT_(n, heap, T, size, tail_name, element, element_size, trace, ...)      \
+    __extension__({                                                                              \
+        const tn_field tn_fields_##n[] = {__VA_ARGS__};                                          \
+        const size_t tn_count_##n = sizeof tn_fields_##n / sizeof(tn_field) - 1;                 \
+        const tn_layout tn_layout_##n = {#T,           size,      __alignof__(T), tn_fields_##n, \
+                                         tn_count_##n, tail_name, element,        element_size,  \
+                                         trace,        false};                                   \
+        tn_define(heap, &tn_layout_##n);                                                         \
     })
 
 /* TN_EACH_REF_(T, a, b) is `, TN_REF(T, a), TN_REF(T, b)`. */

@@ -106,12 +106,19 @@ TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
 #define TN_CHECK_STORE_(slot, value) (void)(0 ? *(slot) = (value) : 0)
 #endif
 
-#define TN_STORE_(self, holder, slot, value)                   \
-    do {                                                       \
-        TN_CHECK_STORE_(slot, value);                          \
-        const void *tn_value_ = (value);                       \
-        void *tn_slot_ = (void *)(slot);                       \
+#define TN_STORE_(self, holder, slot, value)                    \
+    do {                                                        \
+        TN_CHECK_STORE_(slot, value);                           \
+        const void *tn_value_ = (value);                        \
+        void *tn_slot_ = (void *)(slot);                        \
         tn_write(self, holder, tn_slot_, (uintptr_t)tn_value_); \
+    } while (0)
+
+#define TN_STORE_PAIR_(self, slot, word, tag_slot, tag) \
+    do {                                                \
+        uintptr_t tn_word_ = (uintptr_t)(word);         \
+        *(tag_slot) = (tag);                            \
+        tn_store_word(self, slot, tn_word_);            \
     } while (0)
 
 TN_INLINE void tn_poll(tn_thread *self) {

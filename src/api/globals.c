@@ -17,7 +17,8 @@ _Static_assert(sizeof(handle_page) > MAX_CELL, "a page must be a run, which neve
 bool globals_init(tn_heap *heap) {
     heap->handle_page_type = TN_DEFINE_FIELDS(heap, handle_page, TN_REF(handle_page, next),
                                               TN_TAGGED(handle_page, handles, 1, TN_TAG(0)));
-    return heap->handle_page_type && tn_add_roots(heap, "global handles", &heap->handle_pages, 1, heap->reference_type);
+    return heap->handle_page_type &&
+           tn_add_roots(heap, "global handles", &heap->handle_pages, 1, heap->reference_type);
 }
 
 static void push_free_handle(tn_heap *heap, tn_global *global) {
@@ -58,7 +59,8 @@ static uintptr_t word_in_use(const tn_global *global, const char *action) {
 }
 
 static void store_global(tn_thread *self, tn_global *global, void *object) {
-    if ((uintptr_t)object & FREE_TAG) FATAL("a global handle cannot hold the odd address %p", object);
+    if ((uintptr_t)object & FREE_TAG)
+        FATAL("a global handle cannot hold the odd address %p", object);
     tn_store_word(self, &global->word, (uintptr_t)object);
 }
 

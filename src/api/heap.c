@@ -6,7 +6,8 @@
 
 static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) {
     tn_field word = tn_plain_field("", 0, WORD, kind);
-    return tn_define(heap, &(tn_layout){.name = name, .size = WORD, .fields = &word, .field_count = 1});
+    return tn_define(heap,
+                     &(tn_layout){.name = name, .size = WORD, .fields = &word, .field_count = 1});
 }
 
 static void assemble(tn_heap *heap) {
@@ -72,7 +73,8 @@ bool tn_set_max_heap(tn_thread *self, size_t bytes) {
     mutator_expect_running(thread, "tn_set_max_heap");
     size_t ceiling = pool_ceiling(&mutator_space(thread)->pool);
     if (bytes < MIN_HEAP || bytes > ceiling) {
-        report("tn_set_max_heap: %zu bytes is outside this heap's range, 1 to %zu MiB", bytes, ceiling / MIB);
+        report("tn_set_max_heap: %zu bytes is outside this heap's range, 1 to %zu MiB", bytes,
+               ceiling / MIB);
         return false;
     }
     return pause_set_limit(thread, bytes);
@@ -88,7 +90,8 @@ void tn_on_exhaustion(tn_heap *heap, tn_exhaustion_handler handler, void *data) 
 static bool is_half_due(tn_heap *heap, collection_kind kind) {
     heap_lock(heap);
     occupancy now = budget_occupancy(heap);
-    bool due = kind == COLLECT_YOUNG ? 2 * budget_spent(heap) >= heap->budget.eden : old_pressure(&now) >= 0.5;
+    bool due = kind == COLLECT_YOUNG ? 2 * budget_spent(heap) >= heap->budget.eden
+                                     : old_pressure(&now) >= 0.5;
     heap_unlock(heap);
     return due;
 }

@@ -6,7 +6,8 @@
 
 void *tn_allocate_slow(tn_thread *self, tn_type handle, size_t length) {
     const type *of = type_from(handle);
-    if (UNLIKELY(length && !type_is_array(of))) FATAL("tn_new_array of %s, which has no tail", of->name);
+    if (UNLIKELY(length && !type_is_array(of)))
+        FATAL("tn_new_array of %s, which has no tail", of->name);
     return allocate(mutator_of(self), of, type_size(of, length));
 }
 
@@ -44,9 +45,11 @@ static size_t roomy_size(const type *of, size_t length, size_t new_length) {
 
 void *tn_resize(tn_thread *self, void *array, size_t length, size_t new_length) {
     const type *of = type_from(tn_type_of(self, array));
-    if (!of || !type_is_array(of)) FATAL("tn_resize of %s, which is no array", of ? of->name : "an address outside the heap");
+    if (!of || !type_is_array(of))
+        FATAL("tn_resize of %s, which is no array", of ? of->name : "an address outside the heap");
     size_t capacity = tn_capacity_of(self, array);
-    if (length > capacity) FATAL("tn_resize of a %s with length %zu, but room for %zu", of->name, length, capacity);
+    if (length > capacity)
+        FATAL("tn_resize of a %s with length %zu, but room for %zu", of->name, length, capacity);
 
     size_t kept = type_size(of, min_size(length, new_length));
     if (new_length <= capacity && new_length >= capacity - capacity / 4) {
@@ -56,7 +59,8 @@ void *tn_resize(tn_thread *self, void *array, size_t length, size_t new_length) 
 
     tn_scope scope = tn_scope_open(self);
     tn_handle *source = tn_handle_new(self, array);
-    void *resized = source ? allocate(mutator_of(self), of, roomy_size(of, length, new_length)) : NULL;
+    void *resized =
+        source ? allocate(mutator_of(self), of, roomy_size(of, length, new_length)) : NULL;
     if (resized) {
         memcpy(resized, source->object, kept); /* an initialising store */
         if (of->uninitialized) memset((char *)resized + kept, 0, type_size(of, new_length) - kept);

@@ -12,7 +12,8 @@ static tn_root *register_root(tn_heap *heap, mutator *owner, root_source source)
     return root;
 }
 
-static const char *check_range(const tn_heap *heap, const void *start, size_t count, const type *element) {
+static const char *check_range(const tn_heap *heap, const void *start, size_t count,
+                               const type *element) {
     if (!element) return "it has no type; did that type's definition fail?";
     if (type_is_array(element)) return "its type must be that of one element, not of an array";
     if (type_is_leaf(element)) return "its type holds no references";
@@ -50,7 +51,9 @@ tn_root *tn_add_thread_roots(tn_thread *self, const char *name, void *start, siz
 
 tn_root *tn_add_root_callback(tn_heap *heap, const char *name, tn_trace_fn trace, void *data) {
     if (!trace) FATAL("tn_add_root_callback with no callback");
-    return register_root(heap, NULL, (root_source){.name = name, .kind = ROOT_CALLBACK, .start = data, .trace = trace});
+    return register_root(
+        heap, NULL,
+        (root_source){.name = name, .kind = ROOT_CALLBACK, .start = data, .trace = trace});
 }
 
 void tn_remove_root(tn_heap *heap, tn_root *root) {

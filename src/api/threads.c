@@ -36,9 +36,13 @@ void tn_poll_slow(tn_thread *self) {
     safepoint_poll();
 }
 
-void tn_enter_safe_region_at(tn_thread *self, void *frame) { safe_region_enter(mutator_of(self), frame); }
+void tn_enter_safe_region_at(tn_thread *self, void *frame) {
+    safe_region_enter(mutator_of(self), frame);
+}
 
-void tn_leave_safe_region_at(tn_thread *self, void *frame) { safe_region_leave(mutator_of(self), frame); }
+void tn_leave_safe_region_at(tn_thread *self, void *frame) {
+    safe_region_leave(mutator_of(self), frame);
+}
 
 void tn_log_store(tn_thread *self, const void *slot) {
     mutator *thread = mutator_of(self);

@@ -26,7 +26,9 @@ tn_type tn_define_array(tn_heap *heap, tn_type element) {
     }
     char name[256];
     (void)snprintf(name, sizeof name, "%.250s[]", type_from(element)->name);
-    return tn_define(heap, &(tn_layout){.name = name, .element = element, .uninitialized = type_from(element)->uninitialized});
+    return tn_define(heap, &(tn_layout){.name = name,
+                                        .element = element,
+                                        .uninitialized = type_from(element)->uninitialized});
 }
 
 tn_type tn_reference_type(tn_heap *heap) { return heap->reference_type; }

@@ -8,8 +8,8 @@
 #define WORDS_FOR_BITS(bits) (((bits) + 63) / 64)
 
 /* Runs its body with `index` at each set bit of the word `bits`, lowest first. */
-#define FOR_EACH_BIT(index, bits)                                                  \
-    for (uint64_t index##_rest = (bits), index;                                    \
+#define FOR_EACH_BIT(index, bits)                                                   \
+    for (uint64_t index##_rest = (bits), index;                                     \
          index##_rest && ((index) = (uint64_t)__builtin_ctzll(index##_rest), true); \
          index##_rest &= index##_rest - 1)
 

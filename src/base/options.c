@@ -9,22 +9,25 @@
 
 /* The usual spelling of each unit comes first, and is the one that messages use. */
 static const keyword size_units[] = {
-    {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"TiB", TIB}, {"B", 1},   {"KB", KIB}, {"MB", MIB},
+    {"KiB", KIB}, {"MiB", MIB}, {"GiB", GIB}, {"TiB", TIB}, {"B", 1},    {"KB", KIB}, {"MB", MIB},
     {"GB", GIB},  {"TB", TIB},  {"Ki", KIB},  {"Mi", MIB},  {"Gi", GIB}, {"Ti", TIB}, {"K", KIB},
     {"M", MIB},   {"G", GIB},   {"T", TIB},   {"bytes", 1}, {NULL, 0},
 };
 static const keyword time_units[] = {
-    {"ms", 1000000},   {"us", 1000},   {"ns", 1},       {"s", SECOND},       {"µs", 1000},
-    {"μs", 1000},      {"usec", 1000}, {"sec", SECOND}, {"seconds", SECOND}, {"second", SECOND},
-    {"msec", 1000000}, {NULL, 0},
+    {"ms", 1000000},     {"us", 1000},       {"ns", 1},         {"s", SECOND},
+    {"µs", 1000},        {"μs", 1000},       {"usec", 1000},    {"sec", SECOND},
+    {"seconds", SECOND}, {"second", SECOND}, {"msec", 1000000}, {NULL, 0},
 };
 static const keyword switch_values[] = {
     {"on", 1}, {"off", 0}, {"true", 1}, {"false", 0}, {"yes", 1},
     {"no", 0}, {"1", 1},   {"0", 0},    {NULL, 0},
 };
 static const keyword gear_values[] = {
-    {"auto", TN_GEAR_AUTO},         {"copy", TN_GEAR_COPY}, {"in_place", TN_GEAR_IN_PLACE},
-    {"untraced", TN_GEAR_UNTRACED}, {NULL, 0},
+    {"auto", TN_GEAR_AUTO},
+    {"copy", TN_GEAR_COPY},
+    {"in_place", TN_GEAR_IN_PLACE},
+    {"untraced", TN_GEAR_UNTRACED},
+    {NULL, 0},
 };
 static const keyword compaction_values[] = {
     {"auto", TN_COMPACT_AUTO}, {"always", TN_COMPACT_ALWAYS}, {NULL, 0}};

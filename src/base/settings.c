@@ -66,14 +66,17 @@ static bool parse_quantity(const option *entry, text word, const char **cursor, 
     if (!digits.length || (is_count && strspn(word.start, DIGITS) != word.length)) {
         return COMPLAIN("%s=%.*s is not a %s; try %s=%s", entry->name, TEXT_ARGUMENTS(word),
                         is_count ? "whole number" : "number with a unit", entry->name,
-                        is_count ? "2" : entry->kind == OPTION_SIZE ? "512MiB" : "10ms");
+                        is_count                     ? "2"
+                        : entry->kind == OPTION_SIZE ? "512MiB"
+                                                     : "10ms");
     }
     if (!is_count && !unit.length) unit = take_detached_unit(entry, cursor);
 
     if (unit.length || (entry->kind == OPTION_TIME && number != 0)) {
         const keyword *scale = text_lookup(unit, entry->keywords);
         if (!scale) {
-            const keyword *guess = unit.length ? text_nearest(unit, entry->keywords) : entry->keywords;
+            const keyword *guess =
+                unit.length ? text_nearest(unit, entry->keywords) : entry->keywords;
             return COMPLAIN("%s=%.*s%.*s has %s unit; did you mean %.*s%s?", entry->name,
                             TEXT_ARGUMENTS(digits), TEXT_ARGUMENTS(unit),
                             unit.length ? "an unknown" : "no", TEXT_ARGUMENTS(digits), guess->name);
@@ -94,7 +97,8 @@ static bool parse_keyword(const option *entry, text word, uint64_t *value) {
     const keyword *found = text_lookup(word, entry->keywords);
     if (!found) {
         return COMPLAIN("%s=%.*s is not a known value; did you mean %s=%s?", entry->name,
-                        TEXT_ARGUMENTS(word), entry->name, text_nearest(word, entry->keywords)->name);
+                        TEXT_ARGUMENTS(word), entry->name,
+                        text_nearest(word, entry->keywords)->name);
     }
     *value = found->value;
     return true;
@@ -102,12 +106,13 @@ static bool parse_keyword(const option *entry, text word, uint64_t *value) {
 
 static bool parse_value(const option *entry, const char **cursor, uint64_t *value) {
     /* A count whose default is off can be switched on, like a switch. */
-    bool switchable = entry->kind == OPTION_SWITCH || (entry->kind == OPTION_COUNT && !entry->preset);
+    bool switchable =
+        entry->kind == OPTION_SWITCH || (entry->kind == OPTION_COUNT && !entry->preset);
     if (!take_equals(cursor)) {
         *value = 1;
-        return switchable || COMPLAIN("%s needs a value, as in %s=%s", entry->name, entry->name,
-                                      option_spell(entry, entry->preset ? entry->preset
-                                                                        : entry->least).letters);
+        return switchable ||
+               COMPLAIN("%s needs a value, as in %s=%s", entry->name, entry->name,
+                        option_spell(entry, entry->preset ? entry->preset : entry->least).letters);
     }
     text word = take_word(cursor);
     if (entry->kind == OPTION_SWITCH || entry->kind == OPTION_CHOICE) {

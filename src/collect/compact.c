@@ -17,7 +17,8 @@ static void pin_old(void *context, const void *word, const void *holder) {
     (void)holder;
     const space *objects = context;
     cell_ref cell = space_find_object(objects, word);
-    if (cell.block && cell.block->bin) block_change_state(&objects->pool.map, cell.block, 0, STATE_PINNED);
+    if (cell.block && cell.block->bin)
+        block_change_state(&objects->pool.map, cell.block, 0, STATE_PINNED);
 }
 
 static void pin_blocks(const world *threads) {
@@ -33,7 +34,8 @@ static void pin_blocks(const world *threads) {
 static void offer_remaining_holes(space *objects) {
     space_forget_holes(objects);
     FOR_EACH_HEAD (head, &objects->pool) {
-        if (head->bin && !is_evacuated(objects, head)) space_offer_holes(objects, head, block_live_cells(head));
+        if (head->bin && !is_evacuated(objects, head))
+            space_offer_holes(objects, head, block_live_cells(head));
     }
 }
 
@@ -41,10 +43,12 @@ static void offer_remaining_holes(space *objects) {
 static size_t evacuate(space *objects, const block *from) {
     tn_buffer to = {0};
     size_t moved = 0;
-    for (size_t cell = 0; (cell = bits_find(from->live, cell, from->cell_count, true)) < from->cell_count; cell++) {
+    for (size_t cell = 0;
+         (cell = bits_find(from->live, cell, from->cell_count, true)) < from->cell_count; cell++) {
         while (to.cursor == to.limit && !lease_advance(objects, &to, from->cell_count)) {
             lease_close(objects, &to);
-            if (!lease_old(objects, &to, from->bin, from->cell_count, 0)) FATAL("compaction ran out of room");
+            if (!lease_old(objects, &to, from->bin, from->cell_count, 0))
+                FATAL("compaction ran out of room");
         }
         char *object = cell_address(from, cell);
         memcpy(to.cursor, object, from->cell_size);
@@ -81,7 +85,8 @@ static void update_and_free(const world *threads) {
     block_map *map = &objects->pool.map;
     roots_scan_precise(threads, FORWARD, map);
     FOR_EACH_HEAD (head, &objects->pool) {
-        if (!(state_at(map, head->start) & (STATE_LEAF | STATE_EVACUATED))) update_block(*map, head);
+        if (!(state_at(map, head->start) & (STATE_LEAF | STATE_EVACUATED)))
+            update_block(*map, head);
     }
     FOR_EACH_HEAD (head, &objects->pool) {
         if (is_evacuated(objects, head)) space_free_block(objects, head);
@@ -146,12 +151,14 @@ static size_t close_gaps(const world *threads) {
 
 static void finish_compaction(space *objects) {
     offer_remaining_holes(objects);
-    FOR_EACH_HEAD (head, &objects->pool) block_change_state(&objects->pool.map, head, STATE_PINNED, 0);
+    FOR_EACH_HEAD (head, &objects->pool)
+        block_change_state(&objects->pool.map, head, STATE_PINNED, 0);
 }
 
 size_t compact_sparse(const world *threads) {
     pin_blocks(threads);
-    size_t moved = fill_holes(threads, SPARSE_STEPS, 1 + threads->space->old_bytes / BLOCK_SIZE / 32);
+    size_t moved =
+        fill_holes(threads, SPARSE_STEPS, 1 + threads->space->old_bytes / BLOCK_SIZE / 32);
     finish_compaction(threads->space);
     return moved;
 }

@@ -27,13 +27,15 @@ static bool unspill(marker *self) {
     self->spilled = head->next_grey;
     head->has_grey = false;
     for (size_t word = 0; word < cell_words(head); word++) {
-        FOR_EACH_BIT (bit, head->grey[word]) worklist_push(&self->grey, cell_address(head, word * 64 + bit));
+        FOR_EACH_BIT (bit, head->grey[word])
+            worklist_push(&self->grey, cell_address(head, word * 64 + bit));
         head->grey[word] = 0;
     }
     return true;
 }
 
-ALWAYS_INLINE void shade_cell(marker *self, block *head, size_t cell, char *object, unsigned state) {
+ALWAYS_INLINE void shade_cell(marker *self, block *head, size_t cell, char *object,
+                              unsigned state) {
     if (bit_test(head->mark, cell)) return;
     bit_set(head->mark, cell);
     self->marked_bytes += head->cell_size;
@@ -55,7 +57,8 @@ static void shade_ambiguous(void *context, const void *word, const void *holder)
     marker *self = context;
     if (!state_has(&self->map, word, STATE_OLD)) return;
     cell_ref cell = space_find_object(self->space, word);
-    if (cell.block) shade_cell(self, cell.block, cell.index, cell_start(cell), state_at(&self->map, word));
+    if (cell.block)
+        shade_cell(self, cell.block, cell.index, cell_start(cell), state_at(&self->map, word));
 }
 
 #define SHADE ((visitor){shade, shade_ambiguous})
@@ -77,14 +80,16 @@ static NOINLINE size_t drain_grey(marker *self, size_t budget) {
     char *queue[PREFETCH_DISTANCE];
     size_t entered = 0, left = 0;
     for (;;) {
-        while (entered - left < PREFETCH_DISTANCE && entered < budget && !worklist_is_empty(&self->grey)) {
+        while (entered - left < PREFETCH_DISTANCE && entered < budget &&
+               !worklist_is_empty(&self->grey)) {
             char *entry = worklist_pop(&self->grey);
             __builtin_prefetch(entry);
             __builtin_prefetch(entry + 3 * WORD); /* a small cell often spans two lines */
             queue[entered++ % PREFETCH_DISTANCE] = entry;
         }
         if (left == entered) return budget - entered;
-        worklist_scan(&self->grey, &self->map, queue[left++ % PREFETCH_DISTANCE], SHADE, mark_part, self);
+        worklist_scan(&self->grey, &self->map, queue[left++ % PREFETCH_DISTANCE], SHADE, mark_part,
+                      self);
     }
 }
 

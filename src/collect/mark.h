@@ -1,8 +1,8 @@
 /* The marker: finds the old objects that are alive.
  *
  * An object is white until its mark bit is set, grey while it is marked and waits on the worklist
- * or in its block's `grey` bitmap, and black once it has been scanned. No black object refers to a white one.
- * Marking starts with every block swept and every mark clear. */
+ * or in its block's `grey` bitmap, and black once it has been scanned. No black object refers to a
+ * white one. Marking starts with every block swept and every mark clear. */
 #ifndef TENURE_MARK_H
 #define TENURE_MARK_H
 

@@ -49,7 +49,8 @@ static bool claim_to_space(scavenger *self, size_t bytes) {
 
 static bool extend_buffer(scavenger *self, tn_buffer *buffer, bin *owner, unsigned age) {
     space *objects = self->space;
-    if (buffer->cursor != buffer->limit || lease_advance(objects, buffer, owner->cell_count)) return true;
+    if (buffer->cursor != buffer->limit || lease_advance(objects, buffer, owner->cell_count))
+        return true;
     if (age && !claim_to_space(self, BLOCK_SIZE)) return false;
 
     lease_close(objects, buffer);
@@ -71,7 +72,8 @@ static NOINLINE tn_buffer *find_room(scavenger *self, block *from) {
 }
 
 static void close_destinations(scavenger *self) {
-    for (tn_buffer *buffer; (buffer = lease_set_pop(&self->leases));) lease_close(self->space, buffer);
+    for (tn_buffer *buffer; (buffer = lease_set_pop(&self->leases));)
+        lease_close(self->space, buffer);
 }
 
 /* ---- Reaching an object ---- */
@@ -83,13 +85,15 @@ static NOINLINE void overflow_scavenge(scavenger *self, const char *object) {
 }
 
 ALWAYS_INLINE void push_survivor(scavenger *self, char *object, unsigned state) {
-    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object)) overflow_scavenge(self, object);
+    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object))
+        overflow_scavenge(self, object);
 }
 
 /* A block that holds only a few pinned objects takes up next to none of the to-space. */
 static NOINLINE void settle(scavenger *self, const block *kept) {
     bool sparse = !(state_at(&self->map, kept->start) & STATE_KEEPS);
-    bool young = age_after(self, kept) && (sparse || claim_to_space(self, kept->cell_count * kept->cell_size));
+    bool young = age_after(self, kept) &&
+                 (sparse || claim_to_space(self, kept->cell_count * kept->cell_size));
     block_change_state(&self->map, kept, 0, young ? STATE_YOUNG : STATE_OLD);
 }
 
@@ -183,7 +187,8 @@ static bool stays_in_place(const scavenger *self, const block *from) {
     bin *owner = from->bin;
     size_t cells = from->age ? block_live_cells(from) : from->next_cell;
     double density = (double)owner->density * (double)cells / from->cell_count;
-    if (young_stays_in_place(density, owner->claimed_cells + cells <= owner->hole_cells)) return true;
+    if (young_stays_in_place(density, owner->claimed_cells + cells <= owner->hole_cells))
+        return true;
     owner->claimed_cells += cells;
     return false;
 }
@@ -248,7 +253,8 @@ static void pin_from_remembered(scavenger *self) {
 
 static void pin_all(scavenger *self, const world *threads, block *condemned) {
     for (const block *from = condemned; from; from = from->next) {
-        if (block_has_ambiguous(from)) scan_block(&self->map, from, (visitor){ignore_reference, hold_still}, self);
+        if (block_has_ambiguous(from))
+            scan_block(&self->map, from, (visitor){ignore_reference, hold_still}, self);
     }
     pin_from_remembered(self);
     roots_scan_ambiguous(threads, PIN_YOUNG, self);
@@ -269,7 +275,8 @@ static NOINLINE void scavenge_part(void *context, cell_ref cell, size_t from, si
 
 static NOINLINE void drain_survivors(scavenger *self) {
     while (!worklist_is_empty(&self->grey)) {
-        worklist_scan(&self->grey, &self->map, worklist_pop(&self->grey), SCAVENGE, scavenge_part, self);
+        worklist_scan(&self->grey, &self->map, worklist_pop(&self->grey), SCAVENGE, scavenge_part,
+                      self);
     }
 }
 
@@ -300,11 +307,13 @@ static void prefetch_slots(const block *holder) {
         FOR_EACH_BIT (bit, holder->slots[word]) {
             const char *slot = holder->start + (word * 64 + bit) * WORD;
             __builtin_prefetch(slot, 1);
-            if (count >= COUNT_OF(slots)) __builtin_prefetch((const void *)load_slot(slots[count % COUNT_OF(slots)]), 1);
+            if (count >= COUNT_OF(slots))
+                __builtin_prefetch((const void *)load_slot(slots[count % COUNT_OF(slots)]), 1);
             slots[count++ % COUNT_OF(slots)] = slot;
         }
     }
-    for (size_t i = 0; i < min_size(count, COUNT_OF(slots)); i++) __builtin_prefetch((const void *)load_slot(slots[i]), 1);
+    for (size_t i = 0; i < min_size(count, COUNT_OF(slots)); i++)
+        __builtin_prefetch((const void *)load_slot(slots[i]), 1);
 }
 
 static void scavenge_slots(scavenger *self, block *holder) {
@@ -368,10 +377,12 @@ static void count_survivors(scavenger *self, const block *from) {
 static void learn_from_samples(scavenger *self) {
     for (; self->sampled; self->sampled = self->sampled->next_sampled) {
         bin *owner = self->sampled;
-        if (owner->touched_cells) owner->density = (float)owner->survived_cells / (float)owner->touched_cells;
+        if (owner->touched_cells)
+            owner->density = (float)owner->survived_cells / (float)owner->touched_cells;
         /* A handful of objects proves nothing, and costs nothing to copy. */
         bool enough = owner->sampled_cells * owner->cell_size >= OS_PAGE;
-        owner->streak = streak_after_sample(owner->streak, enough ? owner->survived_cells : 0, owner->sampled_cells);
+        owner->streak = streak_after_sample(owner->streak, enough ? owner->survived_cells : 0,
+                                            owner->sampled_cells);
         owner->sampled_cells = owner->survived_cells = owner->touched_cells = 0;
     }
 }

@@ -1,8 +1,8 @@
 /* The sweeper: turns a finished marking into free blocks and holes, a few blocks at a time.
  *
  * It reads only bitmaps, never objects. Until a block's turn comes, its marks say what is alive and
- * nothing is allocated in it. A sweep ends before the next marking starts. It runs under the space's
- * lock, in a pause or not. */
+ * nothing is allocated in it. A sweep ends before the next marking starts. It runs under the
+ * space's lock, in a pause or not. */
 #ifndef TENURE_SWEEP_H
 #define TENURE_SWEEP_H
 

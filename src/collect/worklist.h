@@ -1,8 +1,8 @@
 /* The worklist: grey objects, which have been reached but not yet scanned.
  *
- * It is a stack of fixed size. Each phase notes what does not fit in the object's block, which takes
- * no memory, so a trace cannot fail. An object overflows at most once, so the work stays linear.
- * An entry inside a run stands for the rest of its object. */
+ * It is a stack of fixed size. Each phase notes what does not fit in the object's block, which
+ * takes no memory, so a trace cannot fail. An object overflows at most once, so the work stays
+ * linear. An entry inside a run stands for the rest of its object. */
 #ifndef TENURE_WORKLIST_H
 #define TENURE_WORKLIST_H
 
@@ -41,7 +41,8 @@ static inline void worklist_scan_slice(worklist *grey, const block_map *map, cha
     size_t from = 0, to = head->extent;
     if (!head->bin && !head->type->trace) {
         from = (size_t)(entry - head->start);
-        if (from + SLICE_BYTES < to && worklist_push(grey, entry + SLICE_BYTES)) to = from + SLICE_BYTES;
+        if (from + SLICE_BYTES < to && worklist_push(grey, entry + SLICE_BYTES))
+            to = from + SLICE_BYTES;
     }
     scan(context, (cell_ref){head, cell_index(head, entry)}, from, to);
 }

@@ -45,7 +45,8 @@ static void *obtain(const allocation *wanted) {
         heap_unlock(heap);
         if (granted) return wanted->bin ? lease_take_object(wanted) : take_held(wanted);
 
-        pause_request request = {.kind = COLLECT_YOUNG, .cause = CAUSE_ALLOCATION, .wanted = wanted};
+        pause_request request = {
+            .kind = COLLECT_YOUNG, .cause = CAUSE_ALLOCATION, .wanted = wanted};
         pause_outcome outcome = pause_run(self, request);
         if (outcome != PAUSE_OVERTAKEN) return outcome == PAUSE_DONE ? take_held(wanted) : NULL;
     }

@@ -8,6 +8,8 @@ enum { BLOCKS_SWEPT_PER_GRANT = 64 };
 /* A thread's first lease for a type. It doubles with each use, up to a hundredth of eden. */
 enum { FIRST_LEASE = 256 };
 
+enum { MANY_BINS = 128 };
+
 occupancy budget_occupancy(const tn_heap *heap) {
     const space *objects = &heap->space;
     const pool *blocks = &objects->pool;
@@ -17,7 +19,7 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .live = heap->live_bytes,
         .old = objects->old_bytes,
         .young = objects->young_bytes,
-        .allocated = heap->world.allocated_bytes - heap->allocated_at_full,
+        .allocated = heap->budgeted_since_full,
         .room = heap->sweeper.unfinished ? SIZE_MAX : pool_room(blocks),
         .swept_room = heap->swept_room,
         .holes = objects->hole_bytes,
@@ -30,17 +32,17 @@ void budget_renew(tn_heap *heap) {
     occupancy now = budget_occupancy(heap);
     tn_gear gear = heap->options.gear;
     uint64_t period = heap->pauses;
-    bool untraced = gear == TN_GEAR_AUTO ? streak_skips(heap->young.streak, period) : gear == TN_GEAR_UNTRACED;
+    bool untraced =
+        gear == TN_GEAR_AUTO ? streak_skips(heap->young.streak, period) : gear == TN_GEAR_UNTRACED;
     size_t eden = min_size(old_eden_allowance(&now), untraced ? LONGEST_UNTRACED_PERIOD : SIZE_MAX);
     if (heap->options.eden_size) eden = heap->options.eden_size;
     size_t survivors = now.young + (size_t)(heap->young.survival_rate * (double)eden);
     heap->budget = (budget){
         .eden = eden,
         .start = heap->world.allocated_bytes,
-        .copy_reserve = untraced ? 0 : min_size(survivors, eden / 8) + eden / 32,
-        .eden_reserve = now.allocated < (old_target(&now) - now.live) / 2 ? 0 : old_room_for_eden(&now),
-        .untraced = untraced,
+        .reserve = untraced ? old_room_for_eden(&now) : min_size(survivors, eden / 8) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
+        .untraced = untraced,
     };
 }
 
@@ -70,26 +72,40 @@ static size_t next_lease_cells(const tn_heap *heap, tn_buffer *buffer, const bin
     return divide_up(bytes, owner->cell_size);
 }
 
+/* With hundreds of types in use, giving each an eden block could leave none for those that have no
+ * holes to fall back on. So when blocks are scarce, a type that is seldom used goes to its holes.
+ */
+static bool should_spare_blocks(const tn_heap *heap, const allocation *wanted, size_t cells) {
+    const pool *memory = &heap->space.pool;
+    return cells * wanted->bin->cell_size <= OS_PAGE && !wanted->bin->eden &&
+           heap->budget.eden_bins > MANY_BINS && pool_room(memory) < memory->limit / 4;
+}
+
 static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells, bool insist) {
     space *objects = &heap->space;
+    budget *plan = &heap->budget;
     tn_buffer *buffer = buffer_for(wanted);
-    size_t bytes = heap->budget.untraced ? lease_holes(objects, buffer, wanted->bin, cells) : 0;
-    size_t reserve = insist ? 0 : heap->budget.copy_reserve;
-    if (!heap->budget.untraced && streak_skips(wanted->bin->streak, heap->budget.period)) {
-        bytes = lease_old(objects, buffer, wanted->bin, cells, reserve);
-    }
-    if (heap->budget.untraced && !insist) reserve = heap->budget.eden_reserve;
-    if (!bytes) bytes = lease_eden(objects, buffer, wanted->bin, cells, reserve);
+    bin *owner = wanted->bin;
+    size_t reserve = insist ? 0 : plan->reserve, bytes = 0;
 
+    if (plan->untraced || should_spare_blocks(heap, wanted, cells)) {
+        bytes = lease_holes(objects, buffer, owner, cells);
+    } else if (streak_skips(owner->streak, plan->period)) {
+        bytes = lease_old(objects, buffer, owner, cells, reserve);
+    }
+    if (!bytes) {
+        plan->eden_bins += !owner->eden;
+        bytes = lease_eden(objects, buffer, owner, cells, reserve);
+    }
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
-    if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < heap->budget.eden / 4) {
-        bytes = lease_holes(objects, buffer, wanted->bin, cells);
+    if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < plan->eden / 4) {
+        bytes = lease_holes(objects, buffer, owner, cells);
     }
     return bytes;
 }
 
 static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
-    block *head = space_new_run(&heap->space, wanted->size, insist ? 0 : heap->budget.copy_reserve);
+    block *head = space_new_run(&heap->space, wanted->size, insist ? 0 : heap->budget.reserve);
     if (!head) return 0;
     wanted->thread->held = head->start;
     return wanted->size;
@@ -117,7 +133,8 @@ bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
     size_t bytes, pace = BLOCKS_SWEPT_PER_GRANT * divide_up(wanted->size + 1, BLOCK_SIZE);
     do {
         budget_sweep(heap, pace);
-        bytes = wanted->bin ? grant_lease(heap, wanted, cells, insist) : grant_run(heap, wanted, insist);
+        bytes = wanted->bin ? grant_lease(heap, wanted, cells, insist)
+                            : grant_run(heap, wanted, insist);
     } while (!bytes && heap->sweeper.unfinished);
     heap->world.allocated_bytes += bytes;
     return bytes != 0;
@@ -128,7 +145,8 @@ void *lease_take_object(const allocation *wanted) {
     if (buffer->cursor == buffer->limit) {
         size_t cells = ((size_t)TN_ZEROED_AHEAD * wanted->bin->reciprocal >> 32) + 1;
         if (!lease_advance(mutator_space(wanted->thread), buffer, cells)) return NULL;
-        if (!wanted->type->uninitialized) memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
+        if (!wanted->type->uninitialized)
+            memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
     }
     char *object = buffer->cursor;
     buffer->cursor = object + buffer->cell_size;

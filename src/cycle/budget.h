@@ -17,7 +17,7 @@ INTERNAL occupancy budget_occupancy(const tn_heap *heap);
 INTERNAL void budget_renew(tn_heap *heap);
 
 static inline size_t budget_spent(const tn_heap *heap) {
-    return heap->world.allocated_bytes - heap->budget.start;
+    return excess(heap->world.allocated_bytes, heap->budget.start);
 }
 
 /* Gives the thread a lease for the object, or puts a new run in its `held`. Returns false if a

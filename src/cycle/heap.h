@@ -11,11 +11,11 @@
 /* What may be allocated before the next collection, and where. Each pause makes a new one. */
 typedef struct budget {
     size_t eden;
-    size_t start;        /* the world's allocated_bytes when it was made */
-    size_t copy_reserve; /* free memory that eden leaves for survivors */
-    size_t eden_reserve; /* free memory that an untraced period leaves for the next sample */
-    uint64_t period;     /* for the bins' streaks; zero samples them all */
-    bool untraced;       /* the next collection will hand eden over, so allocate in old holes first */
+    size_t start;     /* the world's allocated_bytes when it was made */
+    size_t reserve;   /* memory to leave free: for survivors, or if untraced, for the next sample */
+    size_t eden_bins; /* how many bins have asked for an eden block */
+    uint64_t period;  /* for the bins' streaks; zero samples them all */
+    bool untraced;    /* the next collection will hand eden over, so allocate in old holes first */
 } budget;
 
 struct tn_heap {
@@ -30,8 +30,9 @@ struct tn_heap {
     sweeper sweeper;
     bool limit_given;
     size_t swept_room;
-    size_t live_bytes, allocated_at_full; /* as of the last full collection */
-    bool full_was_forced;                 /* by allocation, not by request or stress */
+    size_t live_bytes;          /* at the last full collection */
+    size_t budgeted_since_full; /* a period that starved for blocks counts for much more */
+    bool full_was_forced;       /* by allocation, not by request or stress */
     unsigned tight_streak;
     tn_exhaustion_handler on_exhaustion;
     void *exhaustion_data;

@@ -4,37 +4,44 @@
 #include "inspect/verify.h"
 #include "threads/safepoint.h"
 
-/* Under stress, one collection in 8 is full, one in 16 compacts, and that one ends the quarantine. */
+/* Under stress, one collection in 8 is full, one in 16 compacts, and that one ends the quarantine.
+ */
 enum { STRESS_FULL_EVERY = 8, STRESS_PACK_EVERY = 16 };
 
 typedef struct pause {
     tn_heap *heap;
     pause_request request;
     uint64_t pauses_before;
+    size_t granted; /* in the period that is ending */
     collection_event event;
     pause_outcome outcome;
 } pause_state;
 
-static size_t object_bytes(const space *objects) { return objects->young_bytes + objects->old_bytes; }
+static size_t object_bytes(const space *objects) {
+    return objects->young_bytes + objects->old_bytes;
+}
 
 static void scavenge_and_learn(pause_state *now) {
     tn_heap *heap = now->heap;
     scavenger *phase = &heap->scavenger;
     uint64_t started = heap_age(heap);
-    scavenge(phase, &heap->world, (scavenge_orders){
-        .gear = heap->options.gear,
-        .tenuring_age = heap->options.tenuring_age,
-        .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
-    });
+    scavenge(phase, &heap->world,
+             (scavenge_orders){
+                 .gear = heap->options.gear,
+                 .tenuring_age = heap->options.tenuring_age,
+                 .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
+             });
     phase->seen.scavenge_ns = heap_age(heap) - started;
+    phase->seen.period_bytes = now->granted;
     phase->seen.born_old_bytes = excess(budget_spent(heap), phase->seen.eden_bytes);
     phase->seen.program_ns = now->event.started - heap->last_pause_ended;
     /* Verifying costs the same whatever eden's size, so it calls for a large one. */
     if (heap->options.verify) phase->seen.program_ns = 0;
     heap->young = young_after_tracing(heap->young, &phase->seen, heap->options.pause_goal);
 
-    bool in_place = heap->options.gear == TN_GEAR_AUTO ? phase->kept_bytes > phase->copied_bytes + BLOCK_SIZE
-                                                       : heap->options.gear == TN_GEAR_IN_PLACE;
+    bool in_place = heap->options.gear == TN_GEAR_AUTO
+                        ? phase->kept_bytes > phase->copied_bytes + BLOCK_SIZE
+                        : heap->options.gear == TN_GEAR_IN_PLACE;
     now->event.gear = in_place ? TN_GEAR_IN_PLACE : TN_GEAR_COPY;
     now->event.copied_bytes = phase->copied_bytes;
 }
@@ -43,7 +50,8 @@ static void collect_young(pause_state *now) {
     tn_heap *heap = now->heap;
     size_t old_before = heap->space.old_bytes;
     /* Someone who asks for a collection wants garbage found, whatever the odds. */
-    bool by_choice = now->request.cause == CAUSE_ALLOCATION || heap->options.gear == TN_GEAR_UNTRACED;
+    bool by_choice =
+        now->request.cause == CAUSE_ALLOCATION || heap->options.gear == TN_GEAR_UNTRACED;
     if (heap->budget.untraced && by_choice) {
         hand_over_young(&heap->space);
         now->event.gear = TN_GEAR_UNTRACED;
@@ -69,7 +77,7 @@ static void collect_old(pause_state *now) {
     mark_roots(&heap->marker, &heap->world);
     mark_step(&heap->marker, SIZE_MAX);
     heap->live_bytes = heap->marker.marked_bytes;
-    heap->allocated_at_full = heap->world.allocated_bytes;
+    heap->budgeted_since_full = 0;
     heap->full_was_forced = now->request.cause == CAUSE_ALLOCATION;
     sweep_begin(&heap->sweeper, objects, heap->live_bytes);
     now->event.kind = COLLECT_FULL;
@@ -117,7 +125,8 @@ static void verify_if_asked(const tn_heap *heap, const char *when) {
     if (heap->options.verify) verify_heap(&heap->world, when);
 }
 
-/* Tries each kind of collection in turn, from the one asked for, until the waiting thread is served. */
+/* Tries each kind of collection in turn, from the one asked for, until the waiting thread is
+ * served. */
 static bool collect_until_served(pause_state *now) {
     tn_heap *heap = now->heap;
     collection_kind goal = now->request.kind;
@@ -125,7 +134,8 @@ static bool collect_until_served(pause_state *now) {
     if (goal == COLLECT_YOUNG && full_is_due(now)) goal = COLLECT_FULL;
 
     for (;; goal++) {
-        if (goal == COLLECT_FULL && heap->options.compaction == TN_COMPACT_ALWAYS) goal = COLLECT_PACK;
+        if (goal == COLLECT_FULL && heap->options.compaction == TN_COMPACT_ALWAYS)
+            goal = COLLECT_PACK;
         if (goal >= COLLECT_FULL && now->event.kind == COLLECT_YOUNG) collect_old(now);
         if (goal == COLLECT_PACK) pack(now);
         verify_if_asked(heap, "after a collection");
@@ -151,7 +161,11 @@ static bool adopt_limit(tn_heap *heap, size_t limit) {
 static void run_phases(pause_state *now) {
     tn_heap *heap = now->heap;
     space *objects = &heap->space;
-    for (mutator *each = heap->world.mutators; each; each = each->next) mutator_flush(each);
+    now->granted = budget_spent(heap);
+    bool starved =
+        now->request.wanted && now->request.wanted->bin && now->granted < heap->budget.eden / 8;
+    heap->budgeted_since_full += starved ? objects->pool.limit / 16 : now->granted;
+    world_flush(&heap->world);
     verify_if_asked(heap, "before a collection");
 
     now->event.bytes_before = object_bytes(objects);

@@ -2,9 +2,9 @@
  *
  *  1. Stop every thread, and flush what it holds.
  *  2. Scavenge, or hand the young generation over untraced.
- *  3. If a full collection is due or asked for: finish the last sweep, make the survivors old, mark,
- *     and start a new sweep, which allocation will carry on. If the heap is fragmented, finish that
- *     sweep at once, and compact.
+ *  3. If a full collection is due or asked for: finish the last sweep, make the survivors old,
+ * mark, and start a new sweep, which allocation will carry on. If the heap is fragmented, finish
+ * that sweep at once, and compact.
  *  4. Make a new budget. If a thread is waiting for memory, serve it now, before other threads can
  *     use what was freed. If that fails, go back to 3; and if that fails too, compact fully.
  *  5. Resume the threads, and tell the listeners. */

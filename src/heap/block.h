@@ -53,11 +53,11 @@ typedef struct block {
     struct block *next_remembered, *next_carded, *next_grey;
     uint64_t cards; /* remembered stretches of 512 bytes */
     uint16_t cell_count;
-    uint16_t next_cell; /* the holes before this one have been leased */
-    uint16_t resident;  /* memory is committed up to here, and reads as zero beyond */
-    uint16_t dirty;     /* in a new run: bytes that are still to be zeroed */
-    uint8_t age;        /* scavenges survived, while young */
-    uint8_t epoch;      /* differs from the space's while the block waits to be swept */
+    uint16_t next_cell;       /* the holes before this one have been leased */
+    uint16_t resident;        /* memory is committed up to here, and reads as zero beyond */
+    uint16_t dirty;           /* in a new run: bytes that are still to be zeroed */
+    uint8_t age;              /* scavenges survived, while young */
+    uint8_t epoch;            /* differs from the space's while the block waits to be swept */
     bool has_slots, has_grey; /* it is in those lists */
 } __attribute__((aligned(64))) block;
 
@@ -92,7 +92,9 @@ static inline bool state_has(const block_map *map, const void *address, unsigned
 }
 
 /* The blocks that a head stands for: one, unless it starts a run. */
-static inline size_t block_span(const block *head) { return divide_up(head->cell_size, BLOCK_SIZE); }
+static inline size_t block_span(const block *head) {
+    return divide_up(head->cell_size, BLOCK_SIZE);
+}
 
 static inline void block_set_state(const block_map *map, const block *head, unsigned state) {
     for (size_t i = 0, count = block_span(head); i < count; i++) {
@@ -114,7 +116,9 @@ static inline char *cell_address(const block *head, size_t cell) {
     return head->start + cell * head->cell_size;
 }
 
-static inline size_t cell_words(const block *head) { return WORDS_FOR_BITS((size_t)head->cell_count); }
+static inline size_t cell_words(const block *head) {
+    return WORDS_FOR_BITS((size_t)head->cell_count);
+}
 
 typedef struct cell_ref {
     block *block; /* NULL for no cell */

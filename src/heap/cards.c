@@ -5,7 +5,8 @@ static size_t card_of(const void *address) { return (uintptr_t)address % BLOCK_S
 void cards_add(space *objects, const char *start, size_t bytes) {
     for (const char *end = start + bytes; start < end;) {
         block *carded = block_at(&objects->pool.map, start);
-        const char *stop = start + min_size((size_t)(end - start), (size_t)(carded->start + BLOCK_SIZE - start));
+        const char *stop =
+            start + min_size((size_t)(end - start), (size_t)(carded->start + BLOCK_SIZE - start));
         uint64_t cards = range_mask(0, card_of(start), card_of(stop - 1) + 1);
         if (!__atomic_fetch_or(&carded->cards, cards, __ATOMIC_RELAXED)) {
             block_list_push(&objects->carded, carded, &carded->next_carded);
@@ -37,7 +38,8 @@ static void visit_stretch(const space *objects, const block *carded, size_t from
     to += skipped;
 
     if (!is_scanned_whole(head)) {
-        if (bit_test(live, 0)) visit(context, (cell_ref){head, 0}, from, min_size(to, head->extent));
+        if (bit_test(live, 0))
+            visit(context, (cell_ref){head, 0}, from, min_size(to, head->extent));
         return;
     }
     size_t end = min_size(divide_up(to, head->cell_size), head->cell_count);

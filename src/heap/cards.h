@@ -15,8 +15,7 @@ INTERNAL void cards_add(space *objects, const char *start, size_t bytes);
 INTERNAL void cards_add_object(space *objects, const char *object);
 
 /* Whether scanning the set would visit this slot of this object. */
-INTERNAL bool cards_cover(const space *objects, const char *object,
-                          const void *slot);
+INTERNAL bool cards_cover(const space *objects, const char *object, const void *slot);
 
 /* Is given a live object, and the range of offsets in it to scan. */
 typedef void (*part_visitor)(void *context, cell_ref cell, size_t from, size_t to);
@@ -32,7 +31,8 @@ INTERNAL void cards_clear(space *objects);
 /* Pushes onto a list that other threads may be pushing onto. `link` is the block's field for it. */
 static inline void block_list_push(block **list, block *added, block **link) {
     *link = LOAD(*list);
-    while (!__atomic_compare_exchange_n(list, link, added, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+    while (
+        !__atomic_compare_exchange_n(list, link, added, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
     }
 }
 

@@ -42,7 +42,8 @@ static const char *check_encoding(const tn_layout *layout, const tn_field *membe
         return NULL;
     case TN_FIELD_NAN_BOXED:
         if (member->bits < 47 || member->bits > 52) return "needs from 47 to 52 address bits";
-        return member->last_tag >> (64 - member->bits) ? "has tags that are not shifted down" : NULL;
+        return member->last_tag >> (64 - member->bits) ? "has tags that are not shifted down"
+                                                       : NULL;
     case TN_FIELD_PAIR: return check_pair(layout, member);
     default: return "has an unknown kind";
     }
@@ -120,8 +121,8 @@ static bool append_field(type *of, field model, const char *outer, const char *i
     int length = asprintf(&model.name, "%s%s%s%s%s%s", outer, index ? "[" : "", index ? index : "",
                           index ? "]" : "", *inner && *inner != '[' ? "." : "", inner);
     if (length < 0) return false;
-    model.index_at = index && !*index ? strlen(outer) + 1
-                                      : (size_t)length - strlen(inner) + model.index_at;
+    model.index_at =
+        index && !*index ? strlen(outer) + 1 : (size_t)length - strlen(inner) + model.index_at;
     of->fields[of->field_count++] = model;
     of->has_ambiguous |= model.kind == TN_FIELD_AMBIGUOUS;
     return true;
@@ -131,8 +132,8 @@ static bool append_field(type *of, field model, const char *outer, const char *i
 static bool append_repeated(type *of, const char *name, const field *inner, field outer) {
     for (size_t i = 0; i < inner->count; i++) {
         char *inner_name = inner->name;
-        if (inner->count > 1 && asprintf(&inner_name, "%.*s%zu%s", (int)inner->index_at, inner->name,
-                                         i, inner->name + inner->index_at) < 0) {
+        if (inner->count > 1 && asprintf(&inner_name, "%.*s%zu%s", (int)inner->index_at,
+                                         inner->name, i, inner->name + inner->index_at) < 0) {
             return false;
         }
         field model = *inner;
@@ -162,7 +163,8 @@ static bool append_nested(type *of, const char *name, size_t offset, size_t coun
 static bool append_member(type *of, const tn_field *member) {
     if (member->kind == TN_FIELD_NESTED) {
         const type *inner = type_from(member->nested);
-        return append_nested(of, member->name, member->offset, member->size / inner->info.size, inner);
+        return append_nested(of, member->name, member->offset, member->size / inner->info.size,
+                             inner);
     }
     bool is_pair = member->kind == TN_FIELD_PAIR;
     field model = {

@@ -62,9 +62,9 @@ size_t lease_survivors(space *objects, tn_buffer *buffer, bin *owner, unsigned a
     return carve(objects, buffer, fresh, fresh->cell_count);
 }
 
-/* If no later lease was cut from the block, the next one may start where this one stopped. */
+/* The next lease may start where this one stopped, unless a later one is still open. */
 static void take_back(space *objects, block *head, size_t from, size_t end, size_t bytes) {
-    if (head->next_cell != end) return;
+    if (head->next_cell != end && !objects->closing_all) return;
     if (generation_of(objects, head) == OLD) {
         if (is_all_leased(head)) {
             head->next = head->bin->holes;
@@ -72,7 +72,7 @@ static void take_back(space *objects, block *head, size_t from, size_t end, size
         }
         space_count_holes(objects, head->bin, (ptrdiff_t)(bytes / head->cell_size));
     }
-    head->next_cell = (uint16_t)from;
+    head->next_cell = (uint16_t)min_size(from, head->next_cell);
 }
 
 size_t lease_close(space *objects, tn_buffer *buffer) {

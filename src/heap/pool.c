@@ -114,7 +114,9 @@ static void shorten_block(pool *blocks, block *each, size_t bytes) {
 
 static size_t bytes_in_last_block(size_t bytes) { return (bytes - 1) % BLOCK_SIZE + 1; }
 
-static bool wants_huge_pages(size_t count) { return count * BLOCK_SIZE >= 2 * (size_t)OS_HUGE_PAGE; }
+static bool wants_huge_pages(size_t count) {
+    return count * BLOCK_SIZE >= 2 * (size_t)OS_HUGE_PAGE;
+}
 
 block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
     if (pool_cost(bytes) + reserve > pool_room(blocks)) return NULL;

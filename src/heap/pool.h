@@ -75,7 +75,7 @@ INTERNAL size_t pool_rewind(pool *blocks);
 INTERNAL block *pool_next(const pool *blocks, size_t *position);
 
 /* The same as a loop, whose body may free `head`. */
-#define FOR_EACH_HEAD(head, blocks)                                        \
+#define FOR_EACH_HEAD(head, blocks)                                                           \
     for (size_t head##_position = 0; head##_position != SIZE_MAX; head##_position = SIZE_MAX) \
         for (block * (head); ((head) = pool_next(blocks, &head##_position));)
 

@@ -33,8 +33,8 @@ bool is_remembered(const space *objects, const char *object, const void *slot) {
            cards_cover(objects, object, slot);
 }
 
-void remembered_visit(const block *holder, size_t word, uint64_t bits,
-                      part_visitor visit, void *context) {
+void remembered_visit(const block *holder, size_t word, uint64_t bits, part_visitor visit,
+                      void *context) {
     block *head = holder->head;
     for (size_t first = 0; (first = bits_find(&bits, first, 64, true)) < 64;) {
         const char *slot = holder->start + (word * 64 + first) * WORD;
@@ -42,7 +42,8 @@ void remembered_visit(const block *holder, size_t word, uint64_t bits,
         /* Neighbouring slots of a run go together; those of a small block may span two cells. */
         size_t end = head->bin ? first + 1 : bits_find(&bits, first, 64, false);
         size_t from = (size_t)(slot - cell_start(cell));
-        size_t to = head->type->trace ? head->extent : min_size(from + (end - first) * WORD, head->extent);
+        size_t to =
+            head->type->trace ? head->extent : min_size(from + (end - first) * WORD, head->extent);
         visit(context, cell, from, to);
         first = end;
     }

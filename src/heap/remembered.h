@@ -22,8 +22,8 @@ INTERNAL void remember_object(space *objects, const void *object);
 INTERNAL bool is_remembered(const space *objects, const char *object, const void *slot);
 
 /* Visits the slots that `bits`, word number `word` of a block's bitmap, stand for. */
-INTERNAL void remembered_visit(const block *holder, size_t word,
-                               uint64_t bits, part_visitor visit, void *context);
+INTERNAL void remembered_visit(const block *holder, size_t word, uint64_t bits, part_visitor visit,
+                               void *context);
 
 INTERNAL void remembered_clear(space *objects);
 

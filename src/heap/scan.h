@@ -1,7 +1,8 @@
 /* The object scanner: the one place that knows how references are laid out and encoded.
  *
  * A phase passes its visitor as a constant, and the compiler makes a loop for that phase with the
- * visitor inlined. Any range of an object can be scanned by itself, so a scan can stop and resume. */
+ * visitor inlined. Any range of an object can be scanned by itself, so a scan can stop and resume.
+ */
 #ifndef TENURE_SCAN_H
 #define TENURE_SCAN_H
 
@@ -41,7 +42,8 @@ static inline bool tag_in_range(const field *of, uint64_t tag) {
 static inline uint64_t pair_tag(const field *of, const char *slot) {
     const unsigned char *bytes = (const unsigned char *)slot + of->tag_distance;
     uint64_t tag = bytes[0];
-    for (size_t i = 1; i < of->tag_size && of->tags >> (8 * i); i++) tag |= (uint64_t)bytes[i] << (8 * i);
+    for (size_t i = 1; i < of->tag_size && of->tags >> (8 * i); i++)
+        tag |= (uint64_t)bytes[i] << (8 * i);
     return tag & of->tags;
 }
 
@@ -95,14 +97,16 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
         if (each->kind == TN_FIELD_REFERENCE) {
             for (; offset < stop; offset += stride) scan_reference(value + offset, visit, context);
         } else {
-            for (; offset < stop; offset += stride) scan_encoded(map, each, value + offset, visit, context);
+            for (; offset < stop; offset += stride)
+                scan_encoded(map, each, value + offset, visit, context);
         }
     }
     if (of->trace && from == 0) of->trace(&(tn_visitor){visit.reference, context, value}, value);
 }
 
 /* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
- * rather than counting its zeros, lets the CPU guess each slot's address before the mask arrives. */
+ * rather than counting its zeros, lets the CPU guess each slot's address before the mask arrives.
+ */
 ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *context) {
     for (char *slot = object; refs; refs >>= 1, slot += WORD) {
         if (refs & 1) scan_reference(slot, visit, context);

@@ -80,7 +80,8 @@ size_t space_keep_marked(space *objects, block *head) {
     }
     if (UNLIKELY(objects->poison)) {
         for (size_t cell = 0; cell < head->cell_count; cell++) {
-            if (!bit_test(head->live, cell)) memset(cell_address(head, cell), POISON, head->cell_size);
+            if (!bit_test(head->live, cell))
+                memset(cell_address(head, cell), POISON, head->cell_size);
         }
     }
     return count;

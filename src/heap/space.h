@@ -24,11 +24,12 @@ typedef struct space {
     pthread_mutex_t lock;
     type_table types;
 
-    block *young;             /* every young head */
-    block *remembered;        /* the blocks that have `slots` set; pushed without the lock */
-    block *carded; /* the blocks that have `cards` set; the same */
-    uint8_t epoch;            /* advances when marking ends */
-    bool poison;              /* overwrite what is freed */
+    block *young;      /* every young head */
+    block *remembered; /* the blocks that have `slots` set; pushed without the lock */
+    block *carded;     /* the blocks that have `cards` set; the same */
+    uint8_t epoch;     /* advances when marking ends */
+    bool closing_all;  /* no lease will open until every one has closed */
+    bool poison;       /* overwrite what is freed */
 
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */
@@ -40,6 +41,8 @@ static inline size_t *space_bytes(space *objects, generation age) {
 }
 
 static inline void space_count_holes(space *objects, bin *owner, ptrdiff_t cells) {
+    /* A lease may come upon holes that an earlier one left behind uncounted. */
+    if (cells < -(ptrdiff_t)owner->hole_cells) cells = -(ptrdiff_t)owner->hole_cells;
     owner->hole_cells += (size_t)cells;
     objects->hole_bytes += (size_t)cells * owner->cell_size;
 }

@@ -33,9 +33,9 @@ typedef struct bin {
     uint32_t number;
 
     /* Under the space's lock: */
-    block *eden;        /* a young block that is not yet all leased */
-    block *holes;       /* old, swept blocks with holes that are not yet leased */
-    size_t hole_cells;  /* the number of those holes */
+    block *eden;       /* a young block that is not yet all leased */
+    block *holes;      /* old, swept blocks with holes that are not yet leased */
+    size_t hole_cells; /* the number of those holes */
 
     /* In a pause: */
     size_t claimed_cells; /* how many of the holes a phase has plans for */

@@ -28,8 +28,9 @@ static void describe_place(const verifier *self, char *words, size_t size) {
         char index[24] = "";
         if (in->count != 1) (void)snprintf(index, sizeof index, "%zu", self->index);
         size_t split = in->count != 1 ? in->index_at : 0;
-        (void)snprintf(member, sizeof member, "%s%.*s%s%s", *in->name && *in->name != '[' ? "." : "",
-                       (int)split, in->name, index, in->name + split);
+        (void)snprintf(member, sizeof member, "%s%.*s%s%s",
+                       *in->name && *in->name != '[' ? "." : "", (int)split, in->name, index,
+                       in->name + split);
     }
     if (self->root) {
         (void)snprintf(words, size, "the root \"%s%s\"", self->root->name, member);
@@ -56,7 +57,8 @@ static size_t visited_index(const verifier *self, cell_ref cell) {
 
 static void reach(verifier *self, cell_ref cell) {
     size_t index = visited_index(self, cell);
-    if (!cell.block->type || type_is_leaf(cell.block->type) || bit_test(self->visited, index)) return;
+    if (!cell.block->type || type_is_leaf(cell.block->type) || bit_test(self->visited, index))
+        return;
     bit_set(self->visited, index);
     self->stack[self->depth] = cell_start(cell);
     __builtin_prefetch(self->stack[self->depth++]);
@@ -74,8 +76,10 @@ static void check_reference(verifier *self, const char *target, const void *slot
         fail_at(self, "dangling or interior reference", target, "is not the start of its ", name);
     }
     if (!self->root && (state_at(self->map, target) & STATE_YOUNG) &&
-        (state_at(self->map, self->object) & STATE_OLD) && !is_remembered(self->space, self->object, slot)) {
-        fail_at(self, "missed barrier", target, "was stored without tn_store and is a young ", name);
+        (state_at(self->map, self->object) & STATE_OLD) &&
+        !is_remembered(self->space, self->object, slot)) {
+        fail_at(self, "missed barrier", target, "was stored without tn_store and is a young ",
+                name);
     }
     reach(self, cell);
 }
@@ -123,7 +127,8 @@ static void check_root(void *context, const root_source *source) {
         const type *element = source->element;
         for (size_t i = 0; i < source->count; i++) {
             if (element) {
-                check_value(self, element, source->start + i * element->info.size, element->info.size);
+                check_value(self, element, source->start + i * element->info.size,
+                            element->info.size);
             } else {
                 check_reported(self, (void *)load_slot(source->start + i * WORD), NULL);
             }
@@ -142,7 +147,8 @@ static void check_blocks(const verifier *self) {
     size_t young = 0, old = 0, used = 0, young_blocks = 0, listed = 0;
     FOR_EACH_HEAD (head, &objects->pool) {
         unsigned state = state_at(self->map, head->start) & ~(unsigned)STATE_LEAF;
-        if (state != STATE_OLD) expect_total(self, "the bits of a block's state", STATE_YOUNG, state);
+        if (state != STATE_OLD)
+            expect_total(self, "the bits of a block's state", STATE_YOUNG, state);
         if (block_is_swept(objects, head)) {
             expect_total(self, "marks left over", 0, bits_count(head->mark, 0, head->cell_count));
         }
@@ -161,7 +167,8 @@ static void check_blocks(const verifier *self) {
 void verify_heap(const world *threads, const char *when) {
     const space *objects = threads->space;
     const zone *zones = objects->pool.zones;
-    size_t cells = zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
+    size_t cells =
+        zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
     size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
     verifier self = {.space = objects, .map = &objects->pool.map, .when = when};
     self.visited = os_reserve(bytes, OS_PAGE);

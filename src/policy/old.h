@@ -12,10 +12,10 @@ typedef struct occupancy {
     size_t live;      /* at the last full collection */
     size_t old;       /* that, and everything promoted since */
     size_t young;
-    size_t allocated;   /* since the last full collection */
-    size_t room;        /* in free blocks; SIZE_MAX while the sweep has yet to tell */
-    size_t swept_room;  /* the same, when the last sweep ended */
-    size_t holes;       /* in old blocks */
+    size_t allocated;  /* since the last full collection */
+    size_t room;       /* in free blocks; SIZE_MAX while the sweep has yet to tell */
+    size_t swept_room; /* the same, when the last sweep ended */
+    size_t holes;      /* in old blocks */
     size_t eden_wanted;
     bool mostly_untraced; /* so eden is needed only for samples */
 } occupancy;

@@ -18,7 +18,9 @@
 
 enum { LONGEST_STREAK = 5 };
 
-young_plan young_first_plan(void) { return (young_plan){.eden = CACHED_EDEN, .survivor_eighths = 1}; }
+young_plan young_first_plan(void) {
+    return (young_plan){.eden = CACHED_EDEN, .survivor_eighths = 1};
+}
 
 static double share(size_t part, size_t whole) { return whole ? (double)part / (double)whole : 0; }
 
@@ -29,7 +31,7 @@ streak streak_after_sample(streak before, size_t survived, size_t sampled) {
 
 static size_t next_eden(size_t eden, const survival *seen, uint64_t pause_goal) {
     /* What fits in four fifths of the goal, if the time grows in step with eden. */
-    size_t period = seen->eden_bytes + seen->born_old_bytes;
+    size_t period = seen->period_bytes;
     double affordable = 0.8 * (double)period * share(pause_goal, seen->scavenge_ns + 1);
     size_t most = affordable < (double)LARGEST_EDEN ? (size_t)affordable : LARGEST_EDEN;
 
@@ -50,12 +52,12 @@ static unsigned next_survivor_eighths(unsigned eighths, const survival *seen) {
 
 young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal) {
     /* A collection that came early, on request say, tells little about a full eden. */
-    size_t period = seen->eden_bytes + seen->born_old_bytes;
-    if (period < min_size(plan.eden, CACHED_EDEN) / 4) return plan;
+    if (seen->period_bytes < min_size(plan.eden, CACHED_EDEN) / 4) return plan;
     return (young_plan){
         .eden = next_eden(plan.eden, seen, pause_goal),
         .survivor_eighths = next_survivor_eighths(plan.survivor_eighths, seen),
-        .streak = streak_after_sample(plan.streak, seen->eden_survived + seen->born_old_bytes, period),
+        .streak = streak_after_sample(plan.streak, seen->eden_survived + seen->born_old_bytes,
+                                      seen->eden_bytes + seen->born_old_bytes),
         .survival_rate = share(seen->eden_survived, seen->eden_bytes),
     };
 }

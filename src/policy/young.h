@@ -10,6 +10,7 @@ typedef struct survival {
     size_t eden_bytes, eden_survived;
     size_t aged_bytes, aged_survived; /* in the from-space */
     size_t born_old_bytes;
+    size_t period_bytes; /* all that threads were granted, whether or not they used it */
     bool to_space_filled;
     uint64_t scavenge_ns;
     uint64_t program_ns; /* in the period before it */

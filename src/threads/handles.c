@@ -18,7 +18,8 @@ handle_chunk *handles_next(const mutator *self, const handle_chunk *chunk, size_
     const handle_chunk *current = current_chunk(self);
     if (chunk == current) return NULL;
     handle_chunk *next = chunk ? chunk->next : self->handle_chunks;
-    *count = next == current ? (size_t)(self->visible.handles.top - next->handles) : HANDLES_PER_CHUNK;
+    *count =
+        next == current ? (size_t)(self->visible.handles.top - next->handles) : HANDLES_PER_CHUNK;
     return next;
 }
 

@@ -112,5 +112,12 @@ void mutator_close_lease(mutator *self, tn_buffer *buffer) {
 
 void mutator_flush(mutator *self) {
     mutator_flush_stores(self);
-    for (tn_buffer *buffer; (buffer = lease_set_pop(&self->leases));) mutator_close_lease(self, buffer);
+    for (tn_buffer *buffer; (buffer = lease_set_pop(&self->leases));)
+        mutator_close_lease(self, buffer);
+}
+
+void world_flush(world *threads) {
+    threads->space->closing_all = true;
+    for (mutator *each = threads->mutators; each; each = each->next) mutator_flush(each);
+    threads->space->closing_all = false;
 }

@@ -34,7 +34,8 @@ typedef struct mutator {
     bool in_exhaustion_handler;
     bool parked; /* stopped by run_stopped, as against a safe region */
 
-    /* While stopped, the thread's references are in `stack_pointer` to `stack.high`, and `saved`. */
+    /* While stopped, the thread's references are in `stack_pointer` to `stack.high`, and `saved`.
+     */
     os_stack stack;
     char *stack_pointer;
     char *safe_frame; /* the frame that is in a safe region, or NULL */
@@ -61,7 +62,8 @@ static inline space *mutator_space(const mutator *self) { return self->world->sp
 /* Aborts, naming `action`, if the thread is in a safe region or a collector's callback. */
 static inline void mutator_expect_running(const mutator *self, const char *action) {
     if (UNLIKELY(LOAD(self->visible.status) & STATUS_STOPPED)) {
-        FATAL("%s inside a %s", action, self->safe_frame ? "safe region" : "trace or root callback");
+        FATAL("%s inside a %s", action,
+              self->safe_frame ? "safe region" : "trace or root callback");
     }
 }
 
@@ -78,9 +80,10 @@ INTERNAL void mutator_detach(mutator *self);
 /* Moves the barrier's log into the remembered set. */
 INTERNAL void mutator_flush_stores(mutator *self);
 
-/* These two need the space's lock. The flush leaves nothing in the thread that the collector needs
+/* These need the space's lock. The flush leaves nothing in the thread that the collector needs
  * to know of, except its roots. */
 INTERNAL void mutator_close_lease(mutator *self, tn_buffer *buffer);
 INTERNAL void mutator_flush(mutator *self);
+INTERNAL void world_flush(world *threads);
 
 #endif

@@ -31,7 +31,8 @@ static root_source words_at(const char *name, root_kind kind, void *start, size_
     return (root_source){.name = name, .kind = kind, .start = start, .count = count};
 }
 
-static void thread_sources(mutator *self, void (*take)(void *, const root_source *), void *context) {
+static void thread_sources(mutator *self, void (*take)(void *, const root_source *),
+                           void *context) {
     root_source source;
     if (!self->precise) {
         size_t depth = (size_t)(self->stack.high - self->stack_pointer) / WORD;
@@ -50,9 +51,12 @@ static void thread_sources(mutator *self, void (*take)(void *, const root_source
     }
 }
 
-void roots_for_each(const world *threads, void (*take)(void *, const root_source *), void *context) {
-    for (mutator *each = threads->mutators; each; each = each->next) thread_sources(each, take, context);
-    for (const tn_root *root = threads->roots; root; root = root->next) take(context, &root->source);
+void roots_for_each(const world *threads, void (*take)(void *, const root_source *),
+                    void *context) {
+    for (mutator *each = threads->mutators; each; each = each->next)
+        thread_sources(each, take, context);
+    for (const tn_root *root = threads->roots; root; root = root->next)
+        take(context, &root->source);
 }
 
 typedef struct root_scan {
@@ -64,7 +68,8 @@ typedef struct root_scan {
 static void scan_root_values(const root_scan *scan, const root_source *source, visitor visit) {
     size_t size = source->element->info.size;
     for (size_t i = 0; i < source->count; i++) {
-        scan_value(scan->map, source->element, source->start + i * size, 0, size, visit, scan->context);
+        scan_value(scan->map, source->element, source->start + i * size, 0, size, visit,
+                   scan->context);
     }
 }
 

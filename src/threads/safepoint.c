@@ -5,19 +5,21 @@
 
 static void set_stopped(mutator *self) {
     uint32_t *status = &self->visible.status;
-    if (__atomic_fetch_or(status, STATUS_STOPPED, __ATOMIC_ACQ_REL) & STATUS_REQUESTED) os_wake(status);
+    if (__atomic_fetch_or(status, STATUS_STOPPED, __ATOMIC_ACQ_REL) & STATUS_REQUESTED)
+        os_wake(status);
 }
 
 static bool try_to_run(mutator *self) {
     uint32_t *status = &self->visible.status;
     uint32_t expected = LOAD(*status) & ~(uint32_t)STATUS_REQUESTED;
-    return __atomic_compare_exchange_n(status, &expected, expected & ~(uint32_t)STATUS_STOPPED, false,
-                                       __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+    return __atomic_compare_exchange_n(status, &expected, expected & ~(uint32_t)STATUS_STOPPED,
+                                       false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
 static void wait_for_status(mutator *watched, uint32_t bit, uint32_t value) {
     uint32_t *status = &watched->visible.status, seen;
-    while (((seen = __atomic_load_n(status, __ATOMIC_ACQUIRE)) & bit) != value) os_wait(status, seen);
+    while (((seen = __atomic_load_n(status, __ATOMIC_ACQUIRE)) & bit) != value)
+        os_wait(status, seen);
 }
 
 static void note_stack_pointer(mutator *self, char *stack_pointer) {
@@ -63,7 +65,8 @@ NOINLINE void run_stopped(void (*action)(void *), void *argument) {
 
 void safepoint_poll(void) {
     for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
-        if ((LOAD(each->visible.status) & (STATUS_REQUESTED | STATUS_STOPPED)) == STATUS_REQUESTED) {
+        if ((LOAD(each->visible.status) & (STATUS_REQUESTED | STATUS_STOPPED)) ==
+            STATUS_REQUESTED) {
             run_stopped(NULL, NULL);
             return;
         }

@@ -12,7 +12,8 @@
 #include "threads/mutator.h"
 
 /* Runs `action`, if not NULL, with the calling thread stopped and its registers on its stack.
- * Returns when no heap of the thread's is pausing. Whatever waits for a world's lock runs in this. */
+ * Returns when no heap of the thread's is pausing. Whatever waits for a world's lock runs in this.
+ */
 INTERNAL void run_stopped(void (*action)(void *), void *argument);
 
 /* Stops if any heap of the calling thread's is waiting for it. */

@@ -1,0 +1,48 @@
+# Shortcuts over CMake. Each installs the Debian packages that it lacks.
+
+BUILD_PACKAGES = gcc libc6-dev make cmake
+JOBS = $(shell nproc)
+COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs=build/release/libtenure.a
+PEERS = $(CURDIR)/build/peers
+HEAP = 2x
+
+.PHONY: all install demo test test-build bench docs format clean
+
+all:
+	@tools/need $(BUILD_PACKAGES)
+	@cmake -S . -B build/release -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
+	@cmake --build build/release -- --no-print-directory
+
+install: all
+	cmake --install build/release $(if $(PREFIX),--prefix $(PREFIX))
+	$(if $(PREFIX),,ldconfig)
+
+demo: all
+	@tools/need python3 libgc-dev
+	@echo "Running the trees workload on Tenure and on libgc, with the same heap limit:"
+	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
+
+test-build:
+	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3
+	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
+
+test: test-build
+	@ctest --test-dir build/test --parallel $(JOBS) --output-on-failure
+
+bench: all
+	@tools/need python3 libgc-dev libmimalloc-dev nodejs
+	@tools/need-conda $(PEERS) openjdk go-nocgo
+	JAVA_HOME=$(PEERS)/lib/jvm PATH="$(PEERS)/bin:$$PATH" $(COMPARE) --heap $(HEAP) $(BENCH_FLAGS)
+
+# Rewrites the table in docs/options.md from the library's own.
+docs: test-build
+	build/test/tests/options_page > build/options.txt
+	sed -i -e '/^| Option |/{r build/options.txt' -e 'd}' -e '/^|/d' docs/options.md
+
+format:
+	@tools/need clang-format
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+
+clean:
+	rm -rf build

@@ -1,0 +1,48 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+# The library built file by file, with its assertions on and its internals in reach.
+file(GLOB library_sources CONFIGURE_DEPENDS ../src/*/*.c)
+add_library(tenure_checked STATIC ${library_sources})
+tenure_own_code(tenure_checked)
+target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
+target_include_directories(tenure_checked PUBLIC ../include ../src)
+target_link_libraries(tenure_checked PUBLIC Threads::Threads)
+
+add_library(test_support STATIC support.c model.c shapes.c)
+tenure_own_code(test_support)
+# The tests' globals, `heap` and `self`, share their names with the library's parameters.
+target_compile_options(test_support PUBLIC -Wno-shadow)
+target_link_libraries(test_support PUBLIC tenure_checked PkgConfig::cmocka)
+
+file(GLOB suites CONFIGURE_DEPENDS test_*.c)
+foreach(source ${suites})
+  get_filename_component(suite ${source} NAME_WE)
+  add_executable(${suite} ${source})
+  tenure_own_code(${suite})
+  target_link_libraries(${suite} test_support)
+  add_test(NAME ${suite} COMMAND ${suite})
+endforeach()
+
+foreach(suite types young old roots threads random)
+  add_test(NAME test_${suite}_stressed COMMAND test_${suite})
+  set_tests_properties(test_${suite}_stressed PROPERTIES ENVIRONMENT TEST_STRESS=29)
+endforeach()
+
+add_executable(test_header test_header.cpp)
+tenure_own_code(test_header)
+target_link_libraries(test_header tenure)
+add_test(NAME test_header COMMAND test_header)
+
+add_executable(options_page options_page.c)
+tenure_own_code(options_page)
+target_link_libraries(options_page tenure_checked)
+
+foreach(script docs layers packaging workloads)
+  add_test(NAME check_${script}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_${script}.sh ${PROJECT_BINARY_DIR}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600)

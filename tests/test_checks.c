@@ -1,0 +1,180 @@
+/* The checks that users can turn on, the messages for misuse, the log and the statistics. */
+#include "support.h"
+
+static Node *old_node(void) {
+    OPEN_HEAP(PRECISE | STEADY, 0);
+    roots[0] = new_node(0);
+    tn_collect(self);
+    return roots[0];
+}
+
+static void store_without_barrier(void) {
+    Node *old = old_node();
+    old->right = new_node(1);
+    tn_collect_young(self);
+}
+
+TEST(verify_names_a_missed_barrier) {
+    assert_aborts(store_without_barrier, "missed barrier before a collection: Node.right");
+}
+
+typedef struct {
+    long count;
+    Node entries[];
+} Table;
+
+static void store_into_tail_without_barrier(void) {
+    old_node();
+    roots[1] = tn_new_array(self, TN_DEFINE_TAIL(heap, Table, entries, node_type), 5);
+    tn_collect(self);
+    Node *young = new_node(1);
+    ((Table *)roots[1])->entries[3].left = young;
+    tn_collect_young(self);
+}
+
+TEST(verify_names_the_element) {
+    assert_aborts(store_into_tail_without_barrier, "Table.entries[3].left");
+}
+
+static void store_a_freed_object(void) {
+    Node *old = old_node(), *unrooted = new_node(1);
+    tn_collect_young(self);
+    tn_store(self, &old->left, unrooted);
+    tn_collect_young(self);
+}
+
+static void root_a_freed_object(void) {
+    Node *unrooted = old_node();
+    roots[0] = NULL;
+    tn_collect(self);
+    roots[0] = unrooted;
+    tn_collect(self);
+}
+
+static void store_an_interior_pointer(void) {
+    Node *old = old_node();
+    tn_store(self, &old->left, (Node *)&old->right);
+    tn_collect_young(self);
+}
+
+TEST(verify_names_a_dangling_reference) {
+    assert_aborts(store_a_freed_object, "dangling reference before a collection: Node.left");
+    assert_aborts(root_a_freed_object,
+                  "dangling reference before a collection: the root \"roots\"");
+    assert_aborts(store_an_interior_pointer, "is not the start of its Node");
+}
+
+TEST(stress_collects_at_every_nth_allocation_or_poll) {
+    OPEN_HEAP(PRECISE | STEADY, .stress = 10);
+    for (int i = 0; i < 500; i++) {
+        new_node(i);
+        tn_poll(self);
+    }
+    assert_int_equal(stats().young_collections + stats().full_collections, 100);
+    assert_true(stats().full_collections > 0 && stats().compactions > 0);
+}
+
+static void assert_poisoned(const Node *node) {
+    assert_int_equal(node->value, (long)UINT64_C(0xdbdbdbdbdbdbdbdb));
+}
+
+TEST(stress_poisons_what_is_freed_or_moved) {
+    OPEN_HEAP(PRECISE | STEADY, .stress = 1000000);
+    Node *dead = new_node(1), *moved = roots[0] = new_node(2);
+    roots[1] = new_node(3);
+    tn_collect_young(self);
+    new_node(4);
+    assert_poisoned(dead);
+    assert_poisoned(moved);
+
+    tn_collect(self);
+    Node *old = roots[0];
+    roots[0] = NULL;
+    tn_collect(self);
+    assert_poisoned(old);
+}
+
+TEST(the_log_has_one_line_for_each_collection) {
+    OPEN_HEAP(PRECISE | STEADY, .log = true, .eden_size = MIB);
+    begin_capture();
+    churn(3 * MIB + 100 * KIB);
+    tn_compact(self);
+    const char *log = end_capture();
+    size_t lines = 0;
+    for (const char *at = log; *at; at++) lines += *at == '\n';
+    assert_int_equal(lines, 4);
+    assert_contains(log, "young (allocation, copy) 1.0 -> 0.0 MiB");
+    assert_contains(log, "full (request, copy, compacted)");
+}
+
+TEST(statistics_add_up) {
+    OPEN_HEAP(PRECISE | STEADY, 0);
+    assert_true(stats().program_share == 1);
+    build_list(&roots[0], 1000);
+    churn(2000 * sizeof(Node));
+    tn_collect_young(self);
+    tn_collect(self);
+    tn_stats now = stats();
+    assert_true(now.young_collections == 1 && now.full_collections == 1);
+    assert_int_equal(now.allocated_bytes, 3000 * sizeof(Node));
+    assert_int_equal(now.promoted_bytes, 1000 * sizeof(Node));
+    assert_int_equal(now.live_bytes, 1000 * sizeof(Node));
+    assert_true(0 < now.max_pause_ns && now.max_pause_ns < now.paused_ns &&
+                now.paused_ns < now.elapsed_ns);
+    assert_in_range((1 - now.program_share) * (double)now.elapsed_ns, now.paused_ns - 2,
+                    now.paused_ns + 2);
+}
+
+static void detach_twice(void) {
+    old_node();
+    tn_detach(self);
+    tn_detach(self);
+}
+
+static void allocate_in_safe_region(void) {
+    old_node();
+    TN_BLOCKING(self, new_node(1));
+}
+
+static void allocate_while_tracing(tn_visitor *visitor, void *data) {
+    (void)visitor, (void)data;
+    new_node(1);
+}
+
+static void allocate_in_callback(void) {
+    old_node();
+    tn_add_root_callback(heap, "allocates", allocate_while_tracing, NULL);
+    tn_collect(self);
+}
+
+static NOINLINE void enter_and_return(void) {
+    tn_enter_safe_region(self);
+    scrub_stack();
+}
+
+static void leave_in_another_function(void) {
+    OPEN_HEAP(SCANNED, 0);
+    enter_and_return();
+    tn_leave_safe_region(self);
+}
+
+static void make_array_of_struct(void) {
+    old_node();
+    tn_new_array(self, node_type, 3);
+}
+
+static void use_a_freed_handle(void) {
+    old_node();
+    tn_global *global = tn_global_new(self, NULL);
+    tn_global_free(self, global);
+    tn_global_get(self, global);
+}
+
+TEST(misuse_is_named) {
+    assert_aborts(detach_twice, "already detached");
+    assert_aborts(allocate_in_safe_region, "allocation inside a safe region");
+    assert_aborts(allocate_in_callback, "allocation inside a trace or root callback");
+    assert_aborts(leave_in_another_function, "entered in one function and left in another");
+    assert_aborts(make_array_of_struct, "Node, which has no tail");
+    assert_aborts(use_a_freed_handle, "has been freed");
+}

@@ -1,0 +1,250 @@
+/* Threads, safepoints and several heaps. A deadlock here is caught by the suite's time limit. */
+#include "support.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static sem_t ready, go;
+static atomic_bool flag;
+
+static void reset_signals(void) {
+    sem_init(&ready, 0, 0);
+    sem_init(&go, 0, 0);
+    flag = false;
+}
+
+static void *build_and_check(void *unused) {
+    self = tn_attach(heap);
+    for (int round = 0; round < 20; round++) {
+        void *list = NULL;
+        build_list(&list, 500);
+        churn(100 * KIB);
+        check_list(list, 500);
+    }
+    tn_detach(self);
+    return unused;
+}
+
+TEST(threads_allocate_side_by_side) {
+    OPEN_HEAP(PRECISE, .eden_size = 256 * KIB);
+    pthread_t threads[6];
+    for (int i = 0; i < 6; i++) threads[i] = start_thread(build_and_check, NULL);
+    for (int i = 0; i < 6; i++) join_thread(threads[i]);
+    assert_true(stats().young_collections > 20);
+}
+
+static void *poll_until_flagged(void *unused) {
+    self = tn_attach(heap);
+    Node *node = new_node(3);
+    sem_post(&ready);
+    while (!flag) tn_poll(self);
+    assert_int_equal(node->value, 3);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_polling_thread_lets_collections_through) {
+    OPEN_HEAP(PRECISE, 0);
+    reset_signals();
+    pthread_t thread = start_thread(poll_until_flagged, NULL);
+    TN_BLOCKING(self, sem_wait(&ready));
+    shake();
+    flag = true;
+    join_thread(thread);
+}
+
+/* With this many, some are in registers and some in the frame. */
+static void *sleep_on_references(void *unused) {
+    self = tn_attach(heap);
+    Node *a = new_node(1), *b = new_node(2), *c = new_node(3), *d = new_node(4);
+    Node *e = new_node(5), *f = new_node(6), *g = new_node(7), *h = new_node(8);
+    scrub_stack();
+    TN_BLOCKING(self, sem_post(&ready); sem_wait(&go));
+    assert_int_equal(
+        a->value + b->value + c->value + d->value + e->value + f->value + g->value + h->value, 36);
+    tn_detach(self);
+    return unused;
+}
+
+static void shake_while_it_sleeps(void *(*sleeper)(void *)) {
+    OPEN_HEAP(PRECISE, .gear = TN_GEAR_COPY);
+    reset_signals();
+    pthread_t thread = start_thread(sleeper, NULL);
+    TN_BLOCKING(self, sem_wait(&ready));
+    shake();
+    sem_post(&go);
+    join_thread(thread);
+}
+
+TEST(a_thread_in_a_safe_region_keeps_its_references) { shake_while_it_sleeps(sleep_on_references); }
+
+/* Stands in for a compiler that loads a reference into a register and reuses its stack slot. */
+static void *move_reference_out_of_frame(void *unused) {
+    self = tn_attach(heap);
+    Node *volatile slot = new_node(1);
+    scrub_stack();
+    tn_enter_safe_region(self);
+    volatile uintptr_t elsewhere = hide(slot);
+    slot = NULL;
+    sem_post(&ready);
+    sem_wait(&go);
+    tn_leave_safe_region(self);
+    assert_int_equal(((Node *)~elsewhere)->value, 1);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_reference_cannot_slip_out_of_a_safe_regions_frame) {
+    shake_while_it_sleeps(move_reference_out_of_frame);
+}
+
+static void *leave_when_told(void *unused) {
+    self = tn_attach(heap);
+    TN_BLOCKING(self, sem_post(&ready); sem_wait(&go));
+    flag = true;
+    tn_detach(self);
+    return unused;
+}
+
+static void tempt_during_pause(tn_visitor *visitor, void *escaped) {
+    (void)visitor;
+    sem_post(&go);
+    usleep(20000);
+    *(bool *)escaped |= flag;
+}
+
+TEST(leaving_a_safe_region_waits_for_the_pause_to_end) {
+    OPEN_HEAP(PRECISE | STEADY, 0);
+    reset_signals();
+    pthread_t thread = start_thread(leave_when_told, NULL);
+    TN_BLOCKING(self, sem_wait(&ready));
+    bool escaped = false;
+    tn_add_root_callback(heap, "tempt", tempt_during_pause, &escaped);
+    tn_collect_young(self);
+    join_thread(thread);
+    assert_true(flag && !escaped);
+}
+
+static void *store_and_go(void *argument) {
+    long index = (long)argument;
+    self = tn_attach(heap);
+    tn_store(self, &((Node **)roots[0])[index], new_node(index));
+    if (index % 3 == 0) tn_detach(self);
+    if (index % 3 == 1) pthread_exit(NULL);
+    return NULL;
+}
+
+TEST(a_thread_that_exits_loses_nothing_and_leaves_nothing) {
+    OPEN_HEAP(PRECISE, 0);
+    enum { THREADS = 600 };
+    roots[0] = tn_new_array(self, refs_type, THREADS);
+    tn_collect(self);
+    for (long i = 0; i < THREADS; i++) join_thread(start_thread(store_and_go, (void *)i));
+    shake();
+    for (long i = 0; i < THREADS; i++) assert_int_equal(((Node **)roots[0])[i]->value, i);
+    assert_in_range(stats().used_bytes, 0, 512 * KIB);
+}
+
+TEST(attachments_nest) {
+    OPEN_HEAP(SCANNED, 0);
+    assert_ptr_equal(tn_attach(heap), self);
+    tn_detach(self);
+    assert_ptr_equal(tn_heap_of(self), heap);
+    assert_int_equal(new_node(2)->value, 2);
+}
+
+enum { MANY_TYPES = 1000 };
+static tn_type many_types[MANY_TYPES];
+
+static void *allocate_every_type(void *unused) {
+    self = tn_attach(heap);
+    void **kept = tn_new_array(self, refs_type, MANY_TYPES);
+    for (int i = 0; i < 200 * MANY_TYPES; i++) {
+        Node *node = tn_new(self, many_types[i % MANY_TYPES]);
+        assert_non_null(node);
+        if (i % 7 == 0) tn_store(self, &kept[i % MANY_TYPES], node);
+    }
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_thousand_types_on_sixteen_threads_fit_a_small_heap) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .max_heap = 64 * MIB,
+              .pause_goal = TN_MILLISECONDS(1000));
+    tn_field field = TN_REF(Node, left);
+    for (int i = 0; i < MANY_TYPES; i++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "T%d", i);
+        many_types[i] = tn_define(
+            heap,
+            &(tn_layout){.name = name, .size = sizeof(Node), .fields = &field, .field_count = 1});
+    }
+    pthread_t threads[16];
+    for (int i = 0; i < 16; i++) threads[i] = start_thread(allocate_every_type, NULL);
+    for (int i = 0; i < 16; i++) join_thread(threads[i]);
+    assert_in_range(stats().young_collections, 1, 400);
+    assert_in_range(stats().full_collections, 0, 10);
+}
+
+static tn_heap *two_heaps[2];
+
+static void *collect_one_while_attached_to_both(void *argument) {
+    long which = (long)argument;
+    tn_thread *mine = tn_attach(two_heaps[which]), *other = tn_attach(two_heaps[!which]);
+    Node *elsewhere = tn_new(other, TN_DEFINE(two_heaps[!which], Node, left, right));
+    elsewhere->value = which;
+    tn_type node = TN_DEFINE(two_heaps[which], Node, left, right);
+    for (int i = 0; i < 2000000; i++) tn_new(mine, node);
+    assert_int_equal(elsewhere->value, which);
+    return NULL;
+}
+
+TEST(threads_attached_to_two_heaps_do_not_wait_for_each_other) {
+    OPEN_HEAP(PRECISE, 0);
+    pthread_t threads[4];
+    for (int i = 0; i < 2; i++)
+        two_heaps[i] = tn_heap_create(&(tn_options){.eden_size = 64 * KIB, .verify = true});
+    for (long i = 0; i < 4; i++)
+        threads[i] = start_thread(collect_one_while_attached_to_both, (void *)(i % 2));
+    for (int i = 0; i < 4; i++) join_thread(threads[i]);
+    for (int i = 0; i < 2; i++) {
+        assert_true(tn_heap_stats(two_heaps[i]).young_collections > 100);
+        tn_heap_destroy(two_heaps[i]);
+    }
+}
+
+TEST(heaps_are_independent) {
+    OPEN_HEAP(PRECISE, 0);
+    tn_heap *other = tn_heap_create(NULL);
+    Node *foreign = tn_new(tn_attach_precise(other), TN_DEFINE(other, Node, left, right));
+    roots[0] = foreign;
+    shake();
+    assert_ptr_equal(roots[0], foreign);
+    assert_int_equal(tn_heap_stats(other).young_collections, 0);
+    tn_heap_destroy(other);
+    roots[0] = NULL;
+}
+
+static size_t mapping_count(void) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    size_t lines = 0;
+    for (int letter; (letter = getc(maps)) != EOF;) lines += letter == '\n';
+    assert_int_equal(fclose(maps), 0);
+    return lines;
+}
+
+/* What it takes from malloc is checked by LeakSanitizer, in the sanitized build. */
+TEST(destroying_a_heap_frees_everything) {
+    size_t mappings = 0;
+    for (int i = 0; i < 40; i++) {
+        OPEN_HEAP(PRECISE | STEADY, 0);
+        build_list(&roots[0], 100000);
+        tn_global_new(self, tn_new_array(self, bytes_type, 5 * MIB));
+        tn_handle_new(self, roots[0]);
+        close_heap();
+        if (i == 9) mappings = mapping_count();
+    }
+    assert_in_range(mapping_count(), 0, mappings + 20);
+}
