@@ -31,7 +31,7 @@ static _Thread_local tn_thread *mem_self;
 
 static inline void *mem_checked(void *object) {
     if (!object) {
-        fputs("out of memory\n", stderr);
+        (void)fputs("out of memory\n", stderr);
         _Exit(EXIT_FAILURE);
     }
     return object;

@@ -76,7 +76,7 @@ void safepoint_poll(void) {
 static void save_word(mutator *self, uintptr_t word) {
     if (self->saved_count == self->saved_capacity) {
         size_t capacity = max_size(2 * self->saved_capacity, 64);
-        uintptr_t *grown = realloc(self->saved, capacity * WORD);
+        uintptr_t *grown = realloc(self->saved, capacity * sizeof *grown);
         if (!grown) FATAL("no memory to enter a safe region");
         ledger_charge(&mutator_space(self)->pool.ledger, (capacity - self->saved_capacity) * WORD);
         self->saved = grown;
