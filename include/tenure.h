@@ -37,10 +37,15 @@ typedef enum tn_compaction { TN_COMPACT_AUTO, TN_COMPACT_ALWAYS } tn_compaction;
 #define TN_MICROSECONDS(n) ((uint64_t)((n)*UINT64_C(1000)))
 #define TN_MILLISECONDS(n) ((uint64_t)((n)*UINT64_C(1000000)))
 
+/* For `gc_threads` and `preempt_signal`, where zero would mean the default. */
+#define TN_NONE (~0U)
+
 /* Zero means the default. TENURE_OPTIONS overrides each field; docs/options.md describes them. */
 typedef struct tn_options {
     size_t max_heap;
     uint64_t pause_goal; /* in nanoseconds */
+    unsigned gc_threads;
+    unsigned preempt_signal;
     bool advisory_requests;
     bool log;
     bool verify;
@@ -49,6 +54,7 @@ typedef struct tn_options {
     unsigned tenuring_age;
     tn_gear gear;
     tn_compaction compaction;
+    bool eager;
 } tn_options;
 
 /* `options` may be NULL. On failure, says why on standard error and returns NULL. */
@@ -80,8 +86,14 @@ TN_API void tn_detach(tn_thread *self);
 
 TN_API tn_heap *tn_heap_of(const tn_thread *self);
 
-/* Lets a waiting collection start. Put it in long loops that do not allocate. Safepoint. */
+/* Lets a waiting collection start. Put it in long loops that do not allocate: a thread that reaches
+ * no safepoint is stopped by a signal, wherever it is, which takes longer. Safepoint. */
 TN_INLINE void tn_poll(tn_thread *self);
+
+/* Bracket code that no collection may interrupt: where references are hidden or half copied, or
+ * what a trace callback reads is inconsistent. They nest. There must be no safepoint inside. */
+TN_INLINE void tn_begin_update(tn_thread *self);
+TN_INLINE void tn_end_update(tn_thread *self);
 
 /* Bracket code that may block; collections go on without the thread meanwhile. Both must be called
  * from the same function, and the code between them must not read or write references. Safepoint.
@@ -140,7 +152,8 @@ typedef struct tn_layout {
     tn_type element;       /* of the variable tail, if there is one */
     size_t element_size;   /* if not zero, `element` must be set and be this big */
     tn_trace_fn trace;
-    bool uninitialized; /* new objects are not zeroed; only for types without references */
+    bool uninitialized;    /* new objects are not zeroed; only for types without references */
+    bool concurrent_trace; /* `trace` may run beside the program, and on several threads at once */
 } tn_layout;
 
 /* The same layout always gives the same type. Each of these returns NULL for a bad description,
@@ -184,8 +197,27 @@ TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
 #define tn_store_pair(self, slot, word, tag_slot, tag) \
     TN_STORE_PAIR_(self, slot, word, tag_slot, tag)
 
+/* Keeps an object alive and in place up to here, whatever the compiler makes of the code before. */
+TN_INLINE void tn_keep_alive(const void *object);
+
 /* Stores without the barrier, into an object made since the thread's last safepoint. */
 #define tn_init(slot, value) ((void)(*(slot) = (value)))
+
+/* Atomic, sequentially consistent access to a reference that threads share. A failed
+ * tn_compare_exchange writes the reference that it found to `*expected`. */
+TN_INLINE void *tn_load(const void *slot);
+TN_INLINE void *tn_exchange(tn_thread *self, void *slot, const void *value);
+TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value);
+
+/* memmove with barriers, for `count` values of type `element`: array elements, or one struct.
+ * tn_fill stores `count` copies of the one at `value`. Either side may lie outside the heap. */
+TN_API void tn_copy(tn_thread *self, void *to, const void *from, size_t count, tn_type element);
+TN_API void tn_fill(tn_thread *self, void *to, const void *value, size_t count, tn_type element);
+
+/* The barrier for a range, or a whole object, that was written without one, as by memmove or qsort.
+ * The writing and this call go together between tn_begin_update and tn_end_update. */
+TN_API void tn_wrote_range(tn_thread *self, const void *start, size_t bytes);
+TN_API void tn_wrote_object(tn_thread *self, const void *object);
 
 /* ---- Roots and handles ---------------------------------------------------------------------- */
 
@@ -220,7 +252,7 @@ typedef struct tn_handle {
 } tn_handle;
 
 typedef struct tn_scope {
-    tn_handle *top, *limit;
+    tn_handle *top;
 } tn_scope;
 
 TN_INLINE tn_scope tn_scope_open(tn_thread *self);
@@ -244,13 +276,31 @@ TN_API void tn_collect_young(tn_thread *self);
 TN_API void tn_collect(tn_thread *self);
 TN_API void tn_compact(tn_thread *self);
 
-typedef struct tn_stats {
-    uint64_t young_collections, full_collections;
-    uint64_t copying_scavenges, in_place_scavenges, untraced_scavenges; /* by gear */
-    uint64_t compactions, exhaustions;
+typedef enum tn_phase {
+    TN_PHASE_SAFEPOINT, /* waiting for threads to stop */
+    TN_PHASE_SCAVENGE,
+    TN_PHASE_MARK, /* in pauses of all threads */
+    TN_PHASE_COMPACT,
+    TN_PHASE_ASSIST,     /* one thread marking, sweeping or waiting for memory, as it allocates */
+    TN_PHASE_BACKGROUND, /* helpers working beside the program: the only phase that is no pause */
+    TN_PHASES,
+} tn_phase;
 
-    /* Totals since the heap was made. A thread's buffers count as allocated until it returns them.
-     */
+/* In nanoseconds. The percentiles are rounded up, by at most 3%. */
+typedef struct tn_times {
+    uint64_t count, total, p50, p90, p99, p999, max;
+} tn_times;
+
+typedef struct tn_stats {
+    uint64_t young_collections; /* pauses that did not finish a marking */
+    uint64_t full_collections;  /* those that did */
+    uint64_t last_resorts;      /* those of them that had to stop the program for all of it */
+    uint64_t copying_scavenges, in_place_scavenges, untraced_scavenges; /* by gear */
+    uint64_t abandoned_scavenges; /* that ran out of time, and promoted what they had not reached */
+    uint64_t parallel_pauses, compactions, exhaustions;
+    uint64_t preemptions; /* threads stopped by the signal */
+
+    /* Totals since the heap was made. Threads' buffers count as allocated until they come back. */
     uint64_t allocated_bytes, copied_bytes, promoted_bytes, compacted_bytes;
 
     size_t live_bytes;      /* found by the last full collection */
@@ -258,9 +308,17 @@ typedef struct tn_stats {
     size_t used_bytes;      /* in blocks that hold objects, and side tables */
     size_t committed_bytes; /* the same, and free blocks not yet returned to the system */
     size_t max_heap, eden_size, survivor_size;
+    unsigned helper_threads; /* that have started */
 
-    uint64_t elapsed_ns, paused_ns, max_pause_ns;
-    double program_share; /* of the elapsed time, outside pauses: 0 to 1 */
+    tn_times pauses; /* collections, and each time that a thread helps or waits as it allocates */
+    tn_times time_to_safepoint;
+    uint64_t pauses_over_goal;
+    uint64_t phase_ns[TN_PHASES];
+    uint64_t elapsed_ns;
+
+    /* The share of the time outside pauses, from 0 to 1: in all, and the least in any window of
+     * 1, 10 and 100 ms (the minimum mutator utilisation). */
+    double program_share, least_share_1ms, least_share_10ms, least_share_100ms;
 } tn_stats;
 
 TN_API tn_stats tn_heap_stats(tn_heap *heap);

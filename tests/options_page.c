@@ -10,8 +10,11 @@ static void print_values(const option *entry) {
         for (const keyword *word = entry->keywords; word->name; word++) {
             printf("%s`%s`", word == entry->keywords ? "" : ", ", word->name);
         }
+    } else if (entry->kind == OPTION_SIGNAL) {
+        printf("a signal, or `off`");
     } else {
-        printf("%s to %s", option_spell(entry, entry->least).letters,
+        printf("%s to %s",
+               option_may_be_none(entry) ? "0" : option_spell(entry, entry->least).letters,
                option_spell(entry, entry->most).letters);
     }
 }

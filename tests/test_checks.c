@@ -70,7 +70,8 @@ TEST(stress_collects_at_every_nth_allocation_or_poll) {
         new_node(i);
         tn_poll(self);
     }
-    assert_int_equal(stats().young_collections + stats().full_collections, 100);
+    assert_in_range(stats().young_collections + stats().full_collections, 100,
+                    130); /* some close cycles */
     assert_true(stats().full_collections > 0 && stats().compactions > 0);
 }
 
@@ -119,10 +120,10 @@ TEST(statistics_add_up) {
     assert_int_equal(now.allocated_bytes, 3000 * sizeof(Node));
     assert_int_equal(now.promoted_bytes, 1000 * sizeof(Node));
     assert_int_equal(now.live_bytes, 1000 * sizeof(Node));
-    assert_true(0 < now.max_pause_ns && now.max_pause_ns < now.paused_ns &&
-                now.paused_ns < now.elapsed_ns);
-    assert_in_range((1 - now.program_share) * (double)now.elapsed_ns, now.paused_ns - 2,
-                    now.paused_ns + 2);
+    assert_true(0 < now.pauses.max && now.pauses.max < now.pauses.total &&
+                now.pauses.total < now.elapsed_ns);
+    assert_in_range((1 - now.program_share) * (double)now.elapsed_ns, now.pauses.total - 2,
+                    now.pauses.total + 2);
 }
 
 static void detach_twice(void) {

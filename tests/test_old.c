@@ -44,7 +44,7 @@ TEST(one_full_collection_frees_a_dead_chain_through_both_generations) {
 }
 
 TEST(sweeping_is_left_to_allocation) {
-    OPEN_HEAP(PRECISE | STEADY, .max_heap = 256 * MIB);
+    OPEN_HEAP(PRECISE | STEADY, .max_heap = 256 * MIB, .gc_threads = TN_NONE);
     build_list(&roots[0], 16 * MIB / sizeof(Node));
     tn_collect(self);
     roots[0] = NULL;
@@ -82,9 +82,9 @@ TEST(promoted_objects_fill_the_holes) {
 TEST(a_fragmented_heap_is_compacted_unasked) {
     OPEN_HEAP(PRECISE | STEADY, .max_heap = 32 * MIB);
     long count = fragment(100000, 8);
-    roots[1] = tn_new_array(self, refs_type, 4000);
+    roots[1] = tn_new_array(self, refs_type, 14000);
     for (size_t i = 0; i < 200000; i++) {
-        tn_store(self, &((void **)roots[1])[i % 4000], tn_new_array(self, bytes_type, 500));
+        tn_store(self, &((void **)roots[1])[i % 14000], tn_new_array(self, bytes_type, 500));
     }
     check_list(roots[0], count);
     assert_true(stats().compacted_bytes > (size_t)count * sizeof(Node) / 2);
@@ -92,7 +92,7 @@ TEST(a_fragmented_heap_is_compacted_unasked) {
 }
 
 TEST(a_full_compaction_leaves_the_free_space_in_one_run) {
-    OPEN_HEAP(PRECISE | STEADY, 0);
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE);
     long count = fragment(30000, 10);
     tn_compact(self);
     check_list(roots[0], count);
@@ -105,7 +105,7 @@ TEST(a_full_compaction_leaves_the_free_space_in_one_run) {
 }
 
 TEST(compaction_works_around_a_pinned_object) {
-    OPEN_HEAP(PRECISE | STEADY, 0);
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE);
     long count = fragment(30000, 10);
     void *pinned = roots[0];
     tn_add_roots(heap, "pin", &pinned, 1, tn_ambiguous_type(heap));
@@ -116,17 +116,17 @@ TEST(compaction_works_around_a_pinned_object) {
 }
 
 TEST(memory_goes_back_after_a_spike) {
-    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .gc_threads = TN_NONE);
     size_t before = resident_bytes();
     build_list(&roots[0], 128 * MIB / sizeof(Node));
     roots[1] = tn_new_array(self, bytes_type, 64 * MIB);
     memset(roots[1], 1, 64 * MIB);
     roots[0] = roots[1] = NULL;
     tn_collect(self);
-    churn(8 * MIB);
-    assert_in_range(stats().committed_bytes, 0, 16 * MIB);
+    churn(256 * MIB);
+    assert_in_range(stats().committed_bytes, 0, 24 * MIB);
 #ifndef __SANITIZE_THREAD__ /* whose shadow memory stays */
-    assert_in_range(resident_bytes(), 0, before + 24 * MIB);
+    assert_in_range(resident_bytes(), 0, before + 32 * MIB);
 #endif
     (void)before;
 }

@@ -11,7 +11,11 @@
 static young_plan settle_on(young_plan plan, size_t in_flight, double lasting, uint64_t goal) {
     for (int i = 0; i < 200; i++) {
         size_t survived = min_size(plan.eden, in_flight + (size_t)(lasting * (double)plan.eden));
-        survival seen = {.period_bytes = plan.eden,
+        survival seen = {.largest_eden = SIZE_MAX,
+                         .elder_survived =
+                             min_size(plan.eden / 2, excess(in_flight, plan.eden / 2) +
+                                                         (size_t)(lasting * (double)plan.eden / 2)),
+                         .period_bytes = plan.eden,
                          .eden_bytes = plan.eden,
                          .eden_survived = survived,
                          .scavenge_ns = 5000 + survived,
@@ -37,9 +41,10 @@ TEST(eden_settles_where_scavenges_meet_the_goal) {
 TEST(sampling_backs_off_while_everything_survives_and_resumes_at_once) {
     young_plan plan = settle_on(young_first_plan(), 0, 0.99, GOAL);
     unsigned sampled = 0;
-    for (uint64_t period = 0; period < 320; period++) sampled += !streak_skips(plan.streak, period);
+    for (uint64_t period = 0; period < 320; period++)
+        sampled += !young_skips(plan, plan.streak, period);
     assert_int_equal(sampled, 10);
-    assert_int_equal(streak_after_sample(plan.streak, 50, 100), 0);
+    assert_int_equal(streak_after_sample(plan.streak, 50, 100, false), 0);
 }
 
 TEST(the_survivor_spaces_grow_only_if_objects_die_in_them) {
@@ -74,5 +79,5 @@ TEST(a_shortage_of_blocks_brings_a_full_collection_but_not_one_after_another) {
                      .eden_wanted = 16 * MIB};
     assert_true(old_pressure(&now) < 1);
     now.allocated = 30 * MIB;
-    assert_true(old_pressure(&now) >= 1 && old_is_fragmented(&now));
+    assert_true(old_pressure(&now) >= 1 && old_wants_blocks(&now));
 }

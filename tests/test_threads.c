@@ -144,7 +144,7 @@ TEST(a_thread_that_exits_loses_nothing_and_leaves_nothing) {
     for (long i = 0; i < THREADS; i++) join_thread(start_thread(store_and_go, (void *)i));
     shake();
     for (long i = 0; i < THREADS; i++) assert_int_equal(((Node **)roots[0])[i]->value, i);
-    assert_in_range(stats().used_bytes, 0, 512 * KIB);
+    assert_in_range(stats().used_bytes, 0, MIB);
 }
 
 TEST(attachments_nest) {

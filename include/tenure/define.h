@@ -96,7 +96,7 @@ char tn_member_must_be_a_pointer(const volatile void *member);
         const size_t tn_count_##n = sizeof tn_fields_##n / sizeof(tn_field) - 1;                 \
         const tn_layout tn_layout_##n = {#T,           size,      __alignof__(T), tn_fields_##n, \
                                          tn_count_##n, tail_name, element,        element_size,  \
-                                         trace,        false};                                   \
+                                         trace,        false,     false};                        \
         tn_define(heap, &tn_layout_##n);                                                         \
     })
 

@@ -1,10 +1,17 @@
 /* The fast paths, and the data that they share with the library. Include <tenure.h>, not this file.
- * Nothing here is for programs to name. */
+ * Nothing here is for programs to name.
+ *
+ * A signal may stop a thread between any two of these instructions, for a whole collection. Each
+ * path keeps its accesses in order, and its addresses in registers, so that this does no harm. */
 #ifndef TENURE_INLINE_H
 #define TENURE_INLINE_H
 
 #define TN_LIKELY_(condition) __builtin_expect(!!(condition), 1)
 #define TN_UNLIKELY_(condition) __builtin_expect(!!(condition), 0)
+
+#define TN_LOAD_(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define TN_SET_(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define TN_IN_ORDER_() __atomic_signal_fence(__ATOMIC_SEQ_CST) /* costs no instruction */
 
 enum {
     TN_BLOCK_SHIFT = 15,
@@ -13,6 +20,7 @@ enum {
     TN_MAX_BUFFERS = 1 << 17,
     /* Cells are zeroed this much at a time. Using up one stretch prefetches the next. */
     TN_ZEROED_AHEAD = 4096,
+    TN_HANDLE_CHUNK = 4096, /* scoped handles lie in chunks of this size and alignment */
 };
 
 /* A word that may be declared as any type. */
@@ -25,6 +33,7 @@ typedef struct tn_buffer {
     uint32_t block; /* the rest describes the lease that they came from */
     uint16_t first_cell, end_cell, next_grant;
     bool listed;
+    uint8_t state;
 } tn_buffer;
 
 struct tn_type_info {
@@ -39,12 +48,13 @@ struct tn_thread {
     uintptr_t block_mask;
     uint8_t watched_states; /* storing a value from such a block into an old one is logged */
     uint32_t status;        /* not zero if a poll has something to do */
+    uint32_t updating;      /* while not zero, the signal does not stop the thread */
     tn_scope handles;
     tn_buffer buffers[TN_MAX_BUFFERS]; /* address space only, until used */
 };
 
 TN_API void *tn_allocate_slow(tn_thread *self, tn_type type, size_t length);
-TN_API void tn_log_store(tn_thread *self, const void *slot);
+TN_API void tn_log_store(tn_thread *self, const void *holder, uintptr_t word);
 TN_API void tn_poll_slow(tn_thread *self);
 TN_API void tn_enter_safe_region_at(tn_thread *self, void *frame);
 TN_API void tn_leave_safe_region_at(tn_thread *self, void *frame);
@@ -58,14 +68,25 @@ TN_INLINE size_t tn_size_class(size_t size) {
     return 1 + 8 * shift + (word >> shift);
 }
 
-/* A load, a compare, an add, a store and a prefetch. */
+/* Compilers hold PREFETCHW back unless told of it, but an x86-64 CPU that lacks it takes it as a
+ * no-op. */
+TN_INLINE void tn_prefetch_to_write(const void *address) {
+#if defined(__x86_64__)
+    __asm__ volatile("prefetchw %a0" : : "p"(address));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
+/* A load, a compare, an add, a store and a prefetch. A collection that interrupts it leaves the
+ * cursor alone, and the one cell that it points at. */
 TN_INLINE void *tn_bump(tn_thread *self, size_t offset, tn_type type, size_t length) {
-    tn_buffer *buffer = (tn_buffer *)(void *)((char *)self + offset);
+    volatile tn_buffer *buffer = (tn_buffer *)(void *)((char *)self + offset);
     char *object = buffer->cursor;
     if (TN_UNLIKELY_(object == buffer->limit)) return tn_allocate_slow(self, type, length);
-    buffer->cursor = object + buffer->cell_size;
-    __builtin_prefetch(object + TN_ZEROED_AHEAD, 1);
-    /* From here on the compiler must keep the object's own address, which is what pins it. */
+    buffer->cursor = object + ((const tn_buffer *)(uintptr_t)buffer)->cell_size;
+    tn_prefetch_to_write(object + TN_ZEROED_AHEAD);
+    /* Hides where the address came from, so that it is not worked out again from the cursor. */
     __asm__("" : "+r"(object));
     if (!object) __builtin_unreachable();
     return object;
@@ -84,32 +105,82 @@ TN_INLINE void *tn_new_array(tn_thread *self, tn_type type, size_t length) {
 /* The table wraps around, so any word indexes it: tags in the high or low bits fall away, and an
  * address outside the heap borrows some block's state. That can only cause a needless log entry. */
 TN_INLINE unsigned tn_block_state(const tn_thread *self, uintptr_t word) {
-    return __atomic_load_n(&self->block_states[(word >> TN_BLOCK_SHIFT) & self->block_mask],
-                           __ATOMIC_RELAXED);
+    return TN_LOAD_(self->block_states[(word >> TN_BLOCK_SHIFT) & self->block_mask]);
 }
 
-/* The write barrier. `holder` is the slot, or the object that owns the memory around it. */
-TN_INLINE void tn_write(tn_thread *self, const void *holder, void *slot, uintptr_t word) {
-    __atomic_store_n((tn_word *)slot, word, __ATOMIC_RELAXED);
+/* The write barrier, after a store. `holder` is the slot, or the object that owns the memory around
+ * it. A collection that interrupts it finds both in registers, and so pins them. */
+TN_INLINE void tn_barrier(tn_thread *self, const void *holder, uintptr_t word) {
     if (__builtin_constant_p(word) && word == 0) return;
-    if (TN_LIKELY_(!(tn_block_state(self, (uintptr_t)holder) & TN_BLOCK_OLD))) return;
-    if (TN_UNLIKELY_(tn_block_state(self, word) & self->watched_states)) tn_log_store(self, holder);
+    TN_IN_ORDER_();
+    if (TN_UNLIKELY_(tn_block_state(self, (uintptr_t)holder) & TN_BLOCK_OLD) &&
+        TN_UNLIKELY_(tn_block_state(self, word) & self->watched_states)) {
+        tn_log_store(self, holder, word);
+    }
+    __asm__ volatile("" : : "r"(holder), "r"(word));
+}
+
+TN_INLINE void tn_write(tn_thread *self, const void *holder, void *slot, uintptr_t word) {
+    TN_SET_(*(tn_word *)slot, word);
+    tn_barrier(self, holder, word);
 }
 
 TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
     tn_write(self, slot, slot, word);
 }
 
-#ifdef __cplusplus /* where tn_new's result does not convert to the slot's type */
-#define TN_CHECK_STORE_(slot, value) (void)sizeof(tn_member_must_be_a_pointer(*(slot)))
+TN_INLINE void tn_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object)); }
+
+TN_INLINE void *tn_load(const void *slot) {
+    return (void *)__atomic_load_n((const tn_word *)slot, __ATOMIC_SEQ_CST);
+}
+
+TN_INLINE void *tn_exchange(tn_thread *self, void *slot, const void *value) {
+    uintptr_t before = __atomic_exchange_n((tn_word *)slot, (uintptr_t)value, __ATOMIC_SEQ_CST);
+    tn_barrier(self, slot, (uintptr_t)value);
+    return (void *)before;
+}
+
+TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value) {
+    bool stored =
+        __atomic_compare_exchange_n((tn_word *)slot, (tn_word *)expected, (uintptr_t)value, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    if (stored) tn_barrier(self, slot, (uintptr_t)value);
+    return stored;
+}
+
+TN_INLINE void tn_begin_update(tn_thread *self) {
+    TN_SET_(self->updating, self->updating + 1);
+    TN_IN_ORDER_();
+}
+
+TN_INLINE void tn_end_update(tn_thread *self) {
+    TN_IN_ORDER_();
+    TN_SET_(self->updating, self->updating - 1);
+}
+
+/* Converts a value as assigning it to the slot would. In C++, tn_new's result needs an exception.
+ */
+#ifdef __cplusplus
+extern "C++" {
+template <typename T> struct tn_converter_ {
+    static const void *from(T value) { return value; }
+    template <typename V>
+    static auto from(V *value)
+        -> decltype(static_cast<V **>(nullptr) == static_cast<void **>(nullptr),
+                    static_cast<const void *>(value)) {
+        return value;
+    }
+};
+}
+#define TN_CONVERT_(slot, value) tn_converter_<__typeof__(*(slot))>::from(value)
 #else
-#define TN_CHECK_STORE_(slot, value) (void)(0 ? *(slot) = (value) : 0)
+#define TN_CONVERT_(slot, value) ((__typeof__(*(slot))){value})
 #endif
 
 #define TN_STORE_(self, holder, slot, value)                    \
     do {                                                        \
-        TN_CHECK_STORE_(slot, value);                           \
-        const void *tn_value_ = (value);                        \
+        const void *tn_value_ = TN_CONVERT_(slot, value);       \
         void *tn_slot_ = (void *)(slot);                        \
         tn_write(self, holder, tn_slot_, (uintptr_t)tn_value_); \
     } while (0)
@@ -117,12 +188,16 @@ TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
 #define TN_STORE_PAIR_(self, slot, word, tag_slot, tag) \
     do {                                                \
         uintptr_t tn_word_ = (uintptr_t)(word);         \
-        *(tag_slot) = (tag);                            \
-        tn_store_word(self, slot, tn_word_);            \
+        __typeof__(*(tag_slot)) tn_tag_ = (tag);        \
+        tn_thread *tn_self_ = (self);                   \
+        tn_begin_update(tn_self_);                      \
+        *(tag_slot) = tn_tag_;                          \
+        tn_store_word(tn_self_, slot, tn_word_);        \
+        tn_end_update(tn_self_);                        \
     } while (0)
 
 TN_INLINE void tn_poll(tn_thread *self) {
-    if (TN_UNLIKELY_(__atomic_load_n(&self->status, __ATOMIC_RELAXED))) tn_poll_slow(self);
+    if (TN_UNLIKELY_(TN_LOAD_(self->status))) tn_poll_slow(self);
 }
 
 /* These are always inlined, so the frame address is that of the function that uses them. */
@@ -137,14 +212,23 @@ TN_INLINE void tn_leave_safe_region(tn_thread *self) {
 
 TN_INLINE tn_scope tn_scope_open(tn_thread *self) { return self->handles; }
 
-TN_INLINE void tn_scope_close(tn_thread *self, tn_scope scope) { self->handles = scope; }
+TN_INLINE void tn_scope_close(tn_thread *self, tn_scope scope) {
+    TN_IN_ORDER_();
+    TN_SET_(self->handles.top, scope.top);
+    TN_IN_ORDER_();
+}
 
+/* A chunk's first word is its link, so the top is aligned only when it has run off the end. */
 TN_INLINE tn_handle *tn_handle_new(tn_thread *self, void *object) {
-    if (TN_UNLIKELY_(self->handles.top == self->handles.limit) && !tn_grow_handles(self)) {
+    if (TN_UNLIKELY_((uintptr_t)self->handles.top % TN_HANDLE_CHUNK == 0) &&
+        !tn_grow_handles(self)) {
         return NULL;
     }
-    tn_handle *handle = self->handles.top++;
+    tn_handle *handle = self->handles.top;
     handle->object = object;
+    TN_IN_ORDER_();
+    TN_SET_(self->handles.top, handle + 1);
+    __asm__ volatile("" : : "r"(object) : "memory");
     return handle;
 }
 

@@ -1,8 +1,12 @@
 /* Entry points for heaps: their life, limit, collections and statistics. */
 #include "api/globals.h"
 #include "base/options.h"
-#include "cycle/pause.h"
+#include "collect/defragment.h"
+#include "cycle/chores.h"
+#include "cycle/full.h"
+#include "threads/handles.h"
 #include "threads/roots.h"
+#include "threads/safepoint.h"
 
 static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) {
     tn_field word = tn_plain_field("", 0, WORD, kind);
@@ -10,24 +14,59 @@ static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) 
                      &(tn_layout){.name = name, .size = WORD, .fields = &word, .field_count = 1});
 }
 
-static void assemble(tn_heap *heap) {
+/* Up to this, helpers are not held back by each other or by memory. */
+enum { MOST_HELPERS_BY_DEFAULT = 7 };
+
+/* The first touch of a huge page has been seen to take 2.5 ms. */
+#define GOAL_THAT_HIDES_A_HUGE_FAULT TN_MILLISECONDS(5)
+
+static unsigned helper_count(unsigned chosen, unsigned cpus) {
+    if (chosen) return chosen == TN_NONE ? 0 : chosen;
+    return (unsigned)min_size(cpus - 1, MOST_HELPERS_BY_DEFAULT);
+}
+
+static int preempt_signal(unsigned chosen) {
+    if (chosen) return chosen == TN_NONE ? 0 : (int)chosen;
+    return os_signal_named(NULL);
+}
+
+static bool assemble(tn_heap *heap) {
+    const tn_options *options = &heap->options;
     space *objects = &heap->space;
+    world *threads = &heap->world;
     pthread_mutex_init(&objects->lock, NULL);
-    pthread_mutex_init(&heap->world.lock, NULL);
+    pthread_mutex_init(&threads->lock, NULL);
     objects->types.ledger = &objects->pool.ledger;
-    objects->poison = objects->pool.quarantine = heap->options.stress != 0;
-    ledger_charge(&objects->pool.ledger, sizeof *heap);
-    heap->world.space = objects;
-    heap->born = os_nanoseconds();
+    objects->poison = objects->pool.quarantine = options->stress != 0;
+    ledger_charge(&objects->pool.ledger,
+                  sizeof *heap + sizeof(mark_worker) + sizeof(scavenge_worker));
+    threads->space = objects;
+    threads->preempt_signal = preempt_signal(options->preempt_signal);
+    threads->patience = min_size(options->pause_goal / 10, TN_MILLISECONDS(10));
+    threads->candidates.slots = os_reserve(MOST_RECORDED_SLOTS * WORD, OS_PAGE);
+    heap->born = heap->last_pause_ended = os_nanoseconds();
 
-    scavenger_init(&heap->scavenger, objects);
-    marker_init(&heap->marker, objects);
-    tally_init(&heap->tally, &heap->listeners);
-    if (heap->options.log) log_init(&heap->log, &heap->listeners);
+    heap->cpus = os_cpu_count();
+    crew_init(&heap->crew, helper_count(options->gc_threads, heap->cpus), helper_chore, heap);
+    heap->crew.patient = options->eager;
+    tally_init(&heap->tally, &heap->listeners, options->pause_goal);
+    if (options->log) log_init(&heap->log, &heap->listeners);
 
-    heap->limit_given = heap->options.max_heap != 0;
+    heap->limit_given = options->max_heap != 0;
     heap->young = young_first_plan();
+    heap->history = pacer_first_history();
     budget_renew(heap);
+    bool whole = marker_init(&heap->marker, threads, &heap->crew) &&
+                 scavenger_init(&heap->scavenger, threads, &heap->crew) &&
+                 threads->candidates.slots;
+    if (!whole) report("no memory for a new heap");
+    return whole;
+}
+
+static bool define_basics(tn_heap *heap) {
+    heap->reference_type = define_word(heap, "reference", TN_FIELD_REFERENCE);
+    heap->ambiguous_type = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
+    return heap->reference_type && heap->ambiguous_type && globals_init(heap);
 }
 
 tn_heap *tn_heap_create(const tn_options *options) {
@@ -36,16 +75,13 @@ tn_heap *tn_heap_create(const tn_options *options) {
 
     tn_heap *heap = os_reserve(sizeof *heap, OS_PAGE);
     if (!heap) report("no memory for a new heap");
-    if (!heap || !pool_create(&heap->space.pool, chosen.max_heap)) {
+    if (!heap || !pool_create(&heap->space.pool, chosen.max_heap,
+                              chosen.pause_goal >= GOAL_THAT_HIDES_A_HUGE_FAULT)) {
         os_release(heap, sizeof *heap);
         return NULL;
     }
     heap->options = chosen;
-    assemble(heap);
-
-    heap->reference_type = define_word(heap, "reference", TN_FIELD_REFERENCE);
-    heap->ambiguous_type = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
-    if (heap->reference_type && heap->ambiguous_type && globals_init(heap)) return heap;
+    if (assemble(heap) && define_basics(heap)) return heap;
     tn_heap_destroy(heap);
     return NULL;
 }
@@ -58,8 +94,11 @@ void tn_heap_destroy(tn_heap *heap) {
     if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
     pthread_mutex_unlock(&heap->world.lock);
 
+    crew_dismiss(&heap->crew);
     while (heap->world.roots) root_remove(&heap->world, heap->world.roots);
     scavenger_destroy(&heap->scavenger);
+    marker_destroy(&heap->marker);
+    os_release(heap->world.candidates.slots, MOST_RECORDED_SLOTS * WORD);
     tally_destroy(&heap->tally);
     type_table_destroy(&heap->space.types);
     pool_destroy(&heap->space.pool);
@@ -77,7 +116,12 @@ bool tn_set_max_heap(tn_thread *self, size_t bytes) {
                ceiling / MIB);
         return false;
     }
-    return pause_set_limit(thread, bytes);
+    tn_heap *heap = heap_of(thread);
+    heap_lock(heap);
+    bool fits = adopt_limit(heap, bytes);
+    heap_unlock(heap);
+    pause_request request = {.kind = COLLECT_PACK, .cause = CAUSE_LIMIT, .new_limit = bytes};
+    return fits || pause_run(thread, request) == PAUSE_DONE;
 }
 
 void tn_on_exhaustion(tn_heap *heap, tn_exhaustion_handler handler, void *data) {
@@ -102,9 +146,13 @@ static void request_collection(tn_thread *self, collection_kind kind) {
     mutator_expect_running(thread, "a collection was requested");
     if (heap->options.advisory_requests && !is_half_due(heap, kind)) {
         tn_poll(self);
-    } else {
-        pause_run(thread, (pause_request){.kind = kind, .cause = CAUSE_REQUEST});
+        return;
     }
+    preemption_defer();
+    handles_trim(thread);
+    world_let_others_run(&heap->world);
+    pause_run(thread, (pause_request){.kind = kind, .cause = CAUSE_REQUEST});
+    preemption_allow();
 }
 
 void tn_collect_young(tn_thread *self) { request_collection(self, COLLECT_YOUNG); }
@@ -112,7 +160,10 @@ void tn_collect(tn_thread *self) { request_collection(self, COLLECT_FULL); }
 void tn_compact(tn_thread *self) { request_collection(self, COLLECT_PACK); }
 
 tn_stats tn_heap_stats(tn_heap *heap) {
-    tn_stats stats = tally_read(&heap->tally);
+    preemption_defer();
+    tn_stats stats = tally_read(&heap->tally, heap->born);
+    preemption_allow();
+    stats.helper_threads = LOAD(heap->crew.started);
     const space *objects = &heap->space;
     heap_lock(heap);
     stats.allocated_bytes = heap->world.allocated_bytes;
@@ -124,8 +175,5 @@ tn_stats tn_heap_stats(tn_heap *heap) {
     stats.eden_size = heap->budget.eden;
     stats.survivor_size = young_survivor_size(heap->young, heap->budget.eden);
     heap_unlock(heap);
-
-    stats.elapsed_ns = heap_age(heap);
-    stats.program_share = 1 - (double)stats.paused_ns / (double)(stats.elapsed_ns + 1);
     return stats;
 }

@@ -1,6 +1,6 @@
 /* Entry points for objects: allocation's slow path, resizing, and what an object can be asked. */
+#include "api/bulk.h"
 #include "cycle/allocate.h"
-#include "heap/remembered.h"
 
 #include <string.h>
 
@@ -35,12 +35,27 @@ bool tn_is_old(const tn_thread *self, const void *object) {
     return state_has(&mutator_space(mutator_of(self))->pool.map, object, STATE_OLD);
 }
 
+static bool has_room_for(tn_heap *heap, size_t size) {
+    heap_lock(heap);
+    size_t room = pool_room(&heap->space.pool),
+           after_collection = excess(heap->space.pool.limit, heap->live_bytes);
+    heap_unlock(heap);
+    return size < room || size < after_collection / 4;
+}
+
 /* A run that grows gets an eighth more than it needs, as a size class would give it, so growing by
- * small steps takes linear time. */
-static size_t roomy_size(const type *of, size_t length, size_t new_length) {
-    size_t size = type_size(of, new_length);
-    bool creeping = size > MAX_CELL && new_length > length && new_length - length < length / 8;
-    return creeping ? type_size(of, length + length / 8) : size;
+ * small steps takes linear time. In a tight heap it gets what it asks for. */
+static size_t roomy_size(tn_heap *heap, const type *of, size_t length, size_t new_length) {
+    size_t size = type_size(of, new_length), roomy = type_size(of, length + length / 8);
+    return size > MAX_CELL && new_length > length && size < roomy && has_room_for(heap, roomy)
+               ? roomy
+               : size;
+}
+
+/* Moving to a smaller cell saves memory, but must not be what fails for want of it. */
+static bool stays_in_its_cell(tn_heap *heap, const type *of, size_t capacity, size_t new_length) {
+    return new_length <= capacity && (new_length >= capacity - capacity / 4 ||
+                                      !has_room_for(heap, type_size(of, new_length) + BLOCK_COST));
 }
 
 void *tn_resize(tn_thread *self, void *array, size_t length, size_t new_length) {
@@ -51,19 +66,23 @@ void *tn_resize(tn_thread *self, void *array, size_t length, size_t new_length) 
     if (length > capacity)
         FATAL("tn_resize of a %s with length %zu, but room for %zu", of->name, length, capacity);
 
-    size_t kept = type_size(of, min_size(length, new_length));
-    if (new_length <= capacity && new_length >= capacity - capacity / 4) {
+    mutator *thread = mutator_of(self);
+    size_t shared = min_size(length, new_length), kept = type_size(of, shared);
+    if (stays_in_its_cell(heap_of(thread), of, capacity, new_length)) {
         memset((char *)array + kept, 0, type_size(of, max_size(length, new_length)) - kept);
         return array;
     }
 
     tn_scope scope = tn_scope_open(self);
     tn_handle *source = tn_handle_new(self, array);
-    void *resized =
-        source ? allocate(mutator_of(self), of, roomy_size(of, length, new_length)) : NULL;
+    char *resized =
+        source ? allocate(thread, of, roomy_size(heap_of(thread), of, length, new_length)) : NULL;
     if (resized) {
-        memcpy(resized, source->object, kept); /* an initialising store */
-        if (of->uninitialized) memset((char *)resized + kept, 0, type_size(of, new_length) - kept);
+        const char *from = source->object;
+        size_t fixed = of->info.size, element = of->info.element_size;
+        if (fixed) bulk_copy(thread, resized, from, 1, fixed, fixed);
+        bulk_copy(thread, resized + fixed, from + fixed, shared, element, element);
+        if (of->uninitialized) memset(resized + kept, 0, type_size(of, new_length) - kept);
     }
     tn_scope_close(self, scope);
     return resized;

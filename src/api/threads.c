@@ -1,5 +1,6 @@
 /* Entry points for threads: attachment, safepoints and the barrier's slow path. */
 #include "cycle/pause.h"
+#include "threads/barrier.h"
 #include "threads/handles.h"
 #include "threads/safepoint.h"
 
@@ -7,7 +8,9 @@ static tn_thread *attach_as(tn_heap *heap, bool precise) {
     if (!heap) FATAL("attaching to a NULL heap; did tn_heap_create fail?");
     mutator *self = mutator_current(&heap->world);
     if (!self) {
+        preemption_defer();
         self = mutator_attach(&heap->world, precise, heap->options.stress ? STATUS_STRESSED : 0);
+        preemption_allow();
         if (!self) report("no memory to attach a thread");
         return self ? &self->visible : NULL;
     }
@@ -32,8 +35,10 @@ tn_heap *tn_heap_of(const tn_thread *self) { return heap_of(mutator_of(self)); }
 void tn_poll_slow(tn_thread *self) {
     mutator *thread = mutator_of(self);
     mutator_expect_running(thread, "tn_poll");
+    preemption_defer();
     if (heap_of(thread)->options.stress) pause_under_stress(thread);
     safepoint_poll();
+    preemption_allow();
 }
 
 void tn_enter_safe_region_at(tn_thread *self, void *frame) {
@@ -44,11 +49,17 @@ void tn_leave_safe_region_at(tn_thread *self, void *frame) {
     safe_region_leave(mutator_of(self), frame);
 }
 
-void tn_log_store(tn_thread *self, const void *slot) {
+void tn_log_store(tn_thread *self, const void *holder, uintptr_t word) {
     mutator *thread = mutator_of(self);
+    preemption_defer();
     mutator_expect_running(thread, "a reference was stored");
-    thread->store_log[thread->logged++] = slot;
-    if (UNLIKELY(thread->logged == STORE_LOG_ENTRIES)) mutator_flush_stores(thread);
+    barrier_log(thread, holder, word);
+    preemption_allow();
 }
 
-bool tn_grow_handles(tn_thread *self) { return handles_grow(mutator_of(self)); }
+bool tn_grow_handles(tn_thread *self) {
+    preemption_defer();
+    bool grown = handles_grow(mutator_of(self));
+    preemption_allow();
+    return grown;
+}

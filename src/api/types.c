@@ -11,7 +11,9 @@ tn_type tn_define(tn_heap *heap, const tn_layout *layout) {
 
     heap_lock(heap);
     const type *defined = type_intern(table, candidate);
-    if (defined && !scavenger_reserve(&heap->scavenger, table->bin_count)) {
+    if (defined &&
+        !scavenger_reserve(&heap->scavenger,
+                           1 + (heap->helpers == HELPERS_STARTED ? heap->crew.size : 0))) {
         report("cannot define %s: out of memory", defined->name);
         defined = NULL;
     }

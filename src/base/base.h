@@ -20,9 +20,23 @@
 #define UNLIKELY TN_UNLIKELY_
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Accesses that may race, and order nothing. */
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+/* Accesses that may race. Whoever loads what was stored also sees all that came before the store.
+ */
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+
+/* Read-modify-writes, in one order for all threads. Each gives the value before. */
+#define EXCHANGE(place, value) __atomic_exchange_n(&(place), value, __ATOMIC_SEQ_CST)
+#define FETCH_ADD(place, value) __atomic_fetch_add(&(place), value, __ATOMIC_SEQ_CST)
+#define FETCH_SUB(place, value) __atomic_fetch_sub(&(place), value, __ATOMIC_SEQ_CST)
+#define FETCH_OR(place, value) __atomic_fetch_or(&(place), value, __ATOMIC_SEQ_CST)
+#define FETCH_AND(place, value) __atomic_fetch_and(&(place), value, __ATOMIC_SEQ_CST)
+
+/* A deadline that never comes. */
+#define NO_DEADLINE UINT64_MAX
+
+/* Keeps what different threads write on different cache lines. */
+#define CACHE_ALIGNED __attribute__((aligned(128)))
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

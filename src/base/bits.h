@@ -26,8 +26,7 @@ static inline void bit_set(uint64_t *bits, size_t index) {
 /* Returns whether this call was the one that set it. */
 static inline bool bit_set_shared(uint64_t *bits, size_t index) {
     uint64_t mask = bit_mask(index);
-    return !bit_test(bits, index) &&
-           !(__atomic_fetch_or(&bits[index / 64], mask, __ATOMIC_RELAXED) & mask);
+    return !bit_test(bits, index) && !(FETCH_OR(bits[index / 64], mask) & mask);
 }
 
 /* Spelled out because the builtin is a library call unless the CPU is known to have POPCNT. */

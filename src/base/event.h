@@ -1,21 +1,39 @@
-/* The event stream: what each collection did, told once to whoever listens. Listeners are called
- * one at a time, after the pause has ended. */
+/* The event stream: what each pause did, told once to whoever listens. Listeners are called after
+ * it has ended, perhaps by several threads at once. */
 #ifndef TENURE_EVENT_H
 #define TENURE_EVENT_H
 
 #include "base/base.h"
 
-/* Each does what the one before it does, and more. */
-typedef enum { COLLECT_YOUNG, COLLECT_FULL, COLLECT_PACK } collection_kind;
+typedef enum {
+    EVENT_YOUNG,
+    EVENT_FULL,       /* a pause that finished a marking */
+    EVENT_ASSIST,     /* one thread paused, to help or to wait */
+    EVENT_BACKGROUND, /* a helper worked, and nothing paused */
+} event_kind;
 
-typedef enum { CAUSE_ALLOCATION, CAUSE_REQUEST, CAUSE_STRESS, CAUSE_LIMIT } collection_cause;
+/* The last three are the causes of a last resort. */
+typedef enum {
+    CAUSE_ALLOCATION,
+    CAUSE_REQUEST,
+    CAUSE_STRESS,
+    CAUSE_LIMIT,
+    CAUSE_OUTRUN,
+    CAUSE_NO_ROOM,
+    CAUSE_THRASHING,
+} collection_cause;
+
+static inline bool is_last_resort(collection_cause cause) { return cause >= CAUSE_OUTRUN; }
 
 typedef struct collection_event {
-    collection_kind kind;
+    event_kind kind;
     collection_cause cause;
     tn_gear gear;
-    bool compacted, exhausted;
+    bool marking; /* is under way after it */
+    bool gave_up, parallel, compacted, exhausted;
+    unsigned preempted;
     uint64_t started, ended; /* in nanoseconds since the heap was made */
+    uint64_t phase_ns[TN_PHASES];
     size_t bytes_before, bytes_after, committed_bytes;
     size_t copied_bytes, promoted_bytes, compacted_bytes;
 } collection_event;

@@ -12,11 +12,11 @@ typedef struct ledger {
 } ledger;
 
 static inline void ledger_charge(ledger *account, size_t bytes) {
-    __atomic_fetch_add(&account->bytes, bytes, __ATOMIC_RELAXED);
+    FETCH_ADD(account->bytes, bytes);
 }
 
 static inline void ledger_refund(ledger *account, size_t bytes) {
-    __atomic_fetch_sub(&account->bytes, bytes, __ATOMIC_RELAXED);
+    FETCH_SUB(account->bytes, bytes);
 }
 
 /* Zeroed; NULL on failure. */

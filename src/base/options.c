@@ -40,8 +40,16 @@ static const option all_options[] = {
      "grow to four times the live data before a full collection, rather than about twice."},
     {FIELD(pause_goal), OPTION_TIME, time_units, TN_MICROSECONDS(50), 3600 * SECOND,
      TN_MILLISECONDS(10), NULL,
-     "How long a young collection should take. Eden shrinks when they take longer. Full "
-     "collections are not bound by it."},
+     "How long the program should be stopped at a time. It sizes eden, the slices of marking and "
+     "each cycle's compaction."},
+    {FIELD(gc_threads), OPTION_THREADS, NULL, 1, MAX_HELPERS, 0, "one less than the CPUs, up to 7",
+     "The most helper threads. They start when there is first enough work for them. With 0 "
+     "(`TN_NONE` in the struct), everything runs on the program's threads."},
+    {FIELD(preempt_signal), OPTION_SIGNAL, NULL, 1, 64, 0, "SIGURG",
+     "Stops a thread that reaches no safepoint: `SIGURG`, `SIGUSR1`, `SIGUSR2`, `SIGPWR`, "
+     "`SIGXCPU`, "
+     "`SIGXFSZ`, `SIGWINCH`, `SIGIO`, `SIGVTALRM`, `SIGPROF` or `SIGRTMIN+n`. With `off` "
+     "(`TN_NONE` in the struct), every thread must poll."},
     {FIELD(advisory_requests), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
      "`tn_collect`, `tn_collect_young` and `tn_compact` collect only if that collection is at "
      "least half due."},
@@ -61,6 +69,9 @@ static const option all_options[] = {
      "Forces how young collections treat survivors. For tests and experiments."},
     {FIELD(compaction), OPTION_CHOICE, compaction_values, 0, TN_COMPACT_ALWAYS, 0, NULL,
      "`always` ends every full collection with a full compaction. For tests and experiments."},
+    {FIELD(eager), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Marks all the time, compacts in every cycle, and uses helpers even where they do not pay. "
+     "For tests."},
     {0},
 };
 
@@ -103,6 +114,12 @@ bool options_resolve(tn_options *options, const char *settings) {
         uint64_t value = option_value(entry, options);
         if (value == 0) {
             option_assign(entry, options, entry->preset);
+        } else if (value == TN_NONE && option_may_be_none(entry)) {
+            continue;
+        } else if (entry->kind == OPTION_SIGNAL && !os_signal_is_usable((int)value)) {
+            report("tn_options.%s is %" PRIu64 ", which is not a spare signal; try SIGURG",
+                   entry->name, value);
+            return false;
         } else if (value < entry->least || value > entry->most) {
             report("tn_options.%s is %s, but must be from %s to %s", entry->name,
                    option_spell(entry, value).letters, option_spell(entry, entry->least).letters,

@@ -4,12 +4,20 @@
 
 #include "base/text.h"
 
-enum { MAX_TENURING_AGE = 4 };
+enum { MAX_TENURING_AGE = 4, MAX_HELPERS = 31 };
 
 #define MIN_HEAP MIB
 #define MAX_HEAP (8192 * GIB)
 
-typedef enum { OPTION_SIZE, OPTION_TIME, OPTION_COUNT, OPTION_SWITCH, OPTION_CHOICE } option_kind;
+typedef enum {
+    OPTION_SIZE,
+    OPTION_TIME,
+    OPTION_COUNT,
+    OPTION_SWITCH,
+    OPTION_CHOICE,
+    OPTION_THREADS, /* a count; for this and the next, 0 or `off` is TN_NONE */
+    OPTION_SIGNAL,
+} option_kind;
 
 typedef struct option {
     const char *name;
@@ -20,6 +28,8 @@ typedef struct option {
     uint64_t preset;         /* replaces zero */
     const char *default_text, *meaning;
 } option;
+
+static inline bool option_may_be_none(const option *entry) { return entry->kind >= OPTION_THREADS; }
 
 /* Ends with a NULL name. */
 INTERNAL const option *option_table(void);

@@ -3,6 +3,7 @@
  * an option. */
 #include "base/options.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define BLANKS " \t\r\n\"'"
@@ -62,7 +63,7 @@ static bool parse_quantity(const option *entry, text word, const char **cursor, 
     double number;
     text digits = take_number(word, &number);
     text unit = {word.start + digits.length, word.length - digits.length};
-    bool is_count = entry->kind == OPTION_COUNT;
+    bool is_count = entry->kind == OPTION_COUNT || entry->kind == OPTION_THREADS;
     if (!digits.length || (is_count && strspn(word.start, DIGITS) != word.length)) {
         return COMPLAIN("%s=%.*s is not a %s; try %s=%s", entry->name, TEXT_ARGUMENTS(word),
                         is_count ? "whole number" : "number with a unit", entry->name,
@@ -104,6 +105,19 @@ static bool parse_keyword(const option *entry, text word, uint64_t *value) {
     return true;
 }
 
+static bool parse_signal(const option *entry, text word, uint64_t *value) {
+    char name[16] = "";
+    size_t prefix = word.length > 3 && text_distance((text){word.start, 3}, "sig") == 0 ? 3 : 0;
+    if (word.length < sizeof name) memcpy(name, word.start + prefix, word.length - prefix);
+    int number = strspn(name, DIGITS) == word.length && word.length < 3
+                     ? (int)strtol(name, NULL, 10)
+                     : os_signal_named(name);
+    *value = (uint64_t)number;
+    return os_signal_is_usable(number) ||
+           COMPLAIN("%s=%.*s is not a spare signal; try SIGURG, SIGUSR2, SIGRTMIN+3 or off",
+                    entry->name, TEXT_ARGUMENTS(word));
+}
+
 static bool parse_value(const option *entry, const char **cursor, uint64_t *value) {
     /* A count whose default is off can be switched on, like a switch. */
     bool switchable =
@@ -111,13 +125,22 @@ static bool parse_value(const option *entry, const char **cursor, uint64_t *valu
     if (!take_equals(cursor)) {
         *value = 1;
         return switchable ||
-               COMPLAIN("%s needs a value, as in %s=%s", entry->name, entry->name,
-                        option_spell(entry, entry->preset ? entry->preset : entry->least).letters);
+               COMPLAIN(
+                   "%s needs a value, as in %s=%s", entry->name, entry->name,
+                   entry->kind == OPTION_SIGNAL
+                       ? entry->default_text
+                       : option_spell(entry, entry->preset ? entry->preset : entry->least).letters);
     }
     text word = take_word(cursor);
     if (entry->kind == OPTION_SWITCH || entry->kind == OPTION_CHOICE) {
         return parse_keyword(entry, word, value);
     }
+    if (option_may_be_none(entry) &&
+        (text_distance(word, "off") == 0 || text_distance(word, "0") == 0)) {
+        *value = TN_NONE;
+        return true;
+    }
+    if (entry->kind == OPTION_SIGNAL) return parse_signal(entry, word, value);
     if (switchable && (text_distance(word, "on") == 0 || text_distance(word, "off") == 0)) {
         *value = text_distance(word, "on") == 0;
         return true;

@@ -1,101 +1,278 @@
 #include "collect/mark.h"
 
+#include "heap/grey.h"
 #include "threads/roots.h"
 
 /* Grey objects wait this many turns between their prefetch and their scan. A turn takes about 7 ns,
  * and a miss to memory about 120. */
 enum { PREFETCH_DISTANCE = 16 };
+_Static_assert(2 * PREFETCH_DISTANCE <= ENTRIES_FOR_SLICES, "each queued entry may leave a slice");
 
-void marker_init(marker *self, space *objects) {
-    self->map = objects->pool.map;
-    self->space = objects;
-    worklist_init(&self->grey);
+/* A pause marks this much alone before it calls for helpers, which take a while to come. */
+enum { WORK_BEFORE_HELP = 16384 };
+
+static size_t mark_worker_bytes(const marker *self) {
+    return (1 + self->crew->size + SPARE_WORKERS) * sizeof(mark_worker);
 }
 
-static NOINLINE void spill(marker *self, block *head, size_t cell) {
-    bit_set(head->grey, cell);
-    if (head->has_grey) return;
-    head->has_grey = true;
-    head->next_grey = self->spilled;
-    self->spilled = head;
-}
-
-/* Moves one block's spilled objects to the empty worklist. Returns false if there are none. */
-static bool unspill(marker *self) {
-    block *head = self->spilled;
-    if (!head) return false;
-    self->spilled = head->next_grey;
-    head->has_grey = false;
-    for (size_t word = 0; word < cell_words(head); word++) {
-        FOR_EACH_BIT (bit, head->grey[word])
-            worklist_push(&self->grey, cell_address(head, word * 64 + bit));
-        head->grey[word] = 0;
+bool marker_init(marker *self, world *threads, crew *helpers) {
+    *self = (marker){.world = threads, .space = threads->space, .crew = helpers};
+    self->workers = os_reserve(mark_worker_bytes(self), OS_PAGE);
+    for (unsigned i = 0; self->workers && i < 1 + helpers->size + SPARE_WORKERS; i++) {
+        self->workers[i].map = self->space->pool.map;
+        self->workers[i].phase = self;
+        team_add(&self->team, &self->workers[i].grey);
     }
+    return self->workers != NULL;
+}
+
+void marker_destroy(marker *self) { os_release(self->workers, mark_worker_bytes(self)); }
+
+/* ---- Shading ---- */
+
+ALWAYS_INLINE void publish_marks(mark_worker *self, pending_marks *pending) {
+    if (!pending->bits) return;
+    self->marked_bytes +=
+        count_ones(pending->bits & ~FETCH_OR(*pending->word, pending->bits)) * pending->cell_size;
+    pending->bits = 0;
+}
+
+/* Neighbours tend to be marked together, so one atomic operation can serve many. Two workers may
+ * then both take an object for white and scan it, which wastes a little and harms nothing. */
+ALWAYS_INLINE bool mark_shared(mark_worker *self, block *head, size_t cell) {
+    uint64_t *word = &head->mark[cell / 64];
+    pending_marks *pending = &self->pending[((uintptr_t)word * UINT64_C(0x9e3779b97f4a7c15)) >> 58];
+    if (pending->word != word) {
+        publish_marks(self, pending);
+        pending->word = word;
+    }
+    if (pending->bits & bit_mask(cell)) return false;
+    pending->bits |= bit_mask(cell);
+    pending->cell_size = head->cell_size;
     return true;
 }
 
-ALWAYS_INLINE void shade_cell(marker *self, block *head, size_t cell, char *object,
-                              unsigned state) {
+/* When `shared`, other threads set marks too, and the program may be halfway through writing the
+ * slot that the address came from. So the address counts only if it lies in a live cell. A cell in
+ * an open lease is not yet live, and is shaded when the lease closes. */
+ALWAYS_INLINE void shade_cell(mark_worker *self, block *head, size_t cell, char *object,
+                              unsigned state, bool shared) {
     if (bit_test(head->mark, cell)) return;
-    bit_set(head->mark, cell);
-    self->marked_bytes += head->cell_size;
-    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object)) spill(self, head, cell);
+    if (shared) {
+        if (!bit_test(head->live, cell) || !mark_shared(self, head, cell)) return;
+        object = cell_address(head, cell);
+    } else {
+        bit_set(head->mark, cell);
+        self->marked_bytes += head->cell_size;
+    }
+    if (!(state & STATE_LEAF) && !worklist_push(&self->grey, object)) {
+        grey_add(self->phase->space, head, cell / 64, bit_mask(cell));
+    }
 }
 
-ALWAYS_INLINE void *shade(void *context, void *object, const void *holder) {
-    (void)holder;
-    marker *self = context;
+ALWAYS_INLINE void *shade(mark_worker *self, void *object, const void *holder, bool shared) {
     if (!map_contains(&self->map, object)) return object;
     unsigned state = state_at(&self->map, object);
+    if (!(state & STATE_OLD)) return object;
+    if (UNLIKELY(state & STATE_CANDIDATE))
+        candidate_record(&self->phase->world->candidates, &self->map, object, holder);
     block *head = block_at(&self->map, object);
-    if (state & STATE_OLD) shade_cell(self, head, cell_index(head, object), object, state);
+    shade_cell(self, head, cell_index(head, object), object, state, shared);
     return object;
+}
+
+ALWAYS_INLINE void *shade_alone(void *context, void *object, const void *holder) {
+    return shade(context, object, holder, false);
+}
+ALWAYS_INLINE void *shade_shared(void *context, void *object, const void *holder) {
+    return shade(context, object, holder, true);
 }
 
 static void shade_ambiguous(void *context, const void *word, const void *holder) {
     (void)holder;
-    marker *self = context;
+    mark_worker *self = context;
     if (!state_has(&self->map, word, STATE_OLD)) return;
-    cell_ref cell = space_find_object(self->space, word);
-    if (cell.block)
-        shade_cell(self, cell.block, cell.index, cell_start(cell), state_at(&self->map, word));
+    unsigned state = state_at(&self->map, word);
+    if (state & STATE_CANDIDATE) candidate_drop(&self->map, word);
+    cell_ref cell = cell_around(&self->map, word);
+    if (cell.block) shade_cell(self, cell.block, cell.index, NULL, state, true);
 }
 
-#define SHADE ((visitor){shade, shade_ambiguous})
+#define SHADE_ALONE ((visitor){shade_alone, shade_ambiguous})
+#define SHADE_SHARED ((visitor){shade_shared, shade_ambiguous})
 
-void mark_roots(marker *self, const world *threads) {
-    ASSERT(!self->space->young);
-    self->marked_bytes = 0;
-    roots_scan_ambiguous(threads, SHADE, self);
-    roots_scan_precise(threads, SHADE, self);
+/* ---- Scanning ---- */
+
+static NOINLINE void mark_part_alone(void *context, cell_ref cell, size_t from, size_t to) {
+    const mark_worker *self = context;
+    scan_value(&self->map, cell.block->type, cell_start(cell), from, to, SHADE_ALONE, context);
 }
 
-static NOINLINE void mark_part(void *context, cell_ref cell, size_t from, size_t to) {
-    const marker *self = context;
-    scan_value(&self->map, cell.block->type, cell_start(cell), from, to, SHADE, context);
+static NOINLINE void mark_part_shared(void *context, cell_ref cell, size_t from, size_t to) {
+    const mark_worker *self = context;
+    if (!self->in_pause && type_needs_pause(cell.block->type)) {
+        grey_add(self->phase->space, cell.block, cell.index / 64, bit_mask(cell.index));
+    } else {
+        scan_value(&self->map, cell.block->type, cell_start(cell), from, to, SHADE_SHARED, context);
+    }
 }
 
-/* Returns what is left of the budget, which is zero unless the stack is empty. */
-static NOINLINE size_t drain_grey(marker *self, size_t budget) {
+/* Does about `budget` work from the stack, and returns how much. */
+ALWAYS_INLINE size_t mark_batch(mark_worker *self, size_t budget, visitor visit,
+                                part_visitor scan_part) {
     char *queue[PREFETCH_DISTANCE];
-    size_t entered = 0, left = 0;
+    size_t entered = 0, left = 0, done = 0;
     for (;;) {
-        while (entered - left < PREFETCH_DISTANCE && entered < budget &&
+        while (entered - left < PREFETCH_DISTANCE && done + (entered - left) < budget &&
                !worklist_is_empty(&self->grey)) {
             char *entry = worklist_pop(&self->grey);
             __builtin_prefetch(entry);
             __builtin_prefetch(entry + 3 * WORD); /* a small cell often spans two lines */
             queue[entered++ % PREFETCH_DISTANCE] = entry;
         }
-        if (left == entered) return budget - entered;
-        worklist_scan(&self->grey, &self->map, queue[left++ % PREFETCH_DISTANCE], SHADE, mark_part,
-                      self);
+        if (left == entered) return done;
+        done += worklist_scan(&self->grey, &self->map, queue[left++ % PREFETCH_DISTANCE], visit,
+                              scan_part, self);
     }
 }
 
-bool mark_step(marker *self, size_t budget) {
-    while ((budget = drain_grey(self, budget))) {
-        if (!unspill(self)) return true;
+static NOINLINE size_t mark_batch_alone(mark_worker *self, size_t budget) {
+    return mark_batch(self, budget, SHADE_ALONE, mark_part_alone);
+}
+static NOINLINE size_t mark_batch_shared(mark_worker *self, size_t budget) {
+    return mark_batch(self, budget, SHADE_SHARED, mark_part_shared);
+}
+
+/* Moves a block's grey objects to the empty stack. Returns false if the set is empty. */
+static bool take_grey(mark_worker *self, block_list *set) {
+    block *head = block_list_take(set, LIST_GREY);
+    for (size_t word = 0; head && word < cell_words(head); word++) {
+        FOR_EACH_BIT (bit, take_bits(&head->grey[word]))
+            worklist_push(&self->grey, cell_address(head, word * 64 + bit));
     }
-    return false;
+    return head != NULL;
+}
+
+static bool find_grey(mark_worker *self) {
+    space *objects = self->phase->space;
+    return take_grey(self, &objects->grey) ||
+           (self->in_pause && take_grey(self, &objects->grey_in_pauses)) ||
+           team_steal(&self->phase->team, &self->grey);
+}
+
+static bool must_yield(const mark_worker *self) {
+    if (!self->allowance || (!self->in_pause && gate_is_closed(&self->phase->crew->chores)))
+        return true;
+    return self->deadline != NO_DEADLINE && os_nanoseconds() >= self->deadline;
+}
+
+/* Returns true if it ran out of work, and false if it had to stop. */
+static bool mark_until_dry(mark_worker *self, bool shared) {
+    uint64_t started = os_nanoseconds();
+    size_t total = 0;
+    bool dry = false;
+    while (!(dry = worklist_is_empty(&self->grey) && !find_grey(self)) && !must_yield(self)) {
+        size_t budget = min_size(self->allowance, 2 * BATCH);
+        size_t done = shared ? mark_batch_shared(self, budget) : mark_batch_alone(self, budget);
+        self->allowance = excess(self->allowance, done);
+        total += done;
+        if (shared) worklist_share(&self->grey);
+    }
+    FETCH_ADD(self->phase->work, total);
+    FETCH_ADD(self->phase->busy_ns, os_nanoseconds() - started);
+    return dry;
+}
+
+/* ---- Steps ---- */
+
+/* NULL if another thread has that worker. */
+static mark_worker *begin_step(marker *self, unsigned number, bool in_pause, uint64_t deadline,
+                               size_t allowance) {
+    mark_worker *worker = &self->workers[number];
+    if (!worklist_claim(&worker->grey)) return NULL;
+    worker->in_pause = in_pause;
+    worker->deadline = deadline;
+    worker->allowance = allowance;
+    return worker;
+}
+
+static void end_step(mark_worker *worker) {
+    for (size_t i = 0; i < PENDING_WORDS; i++) publish_marks(worker, &worker->pending[i]);
+    FETCH_ADD(worker->phase->space->marked_bytes, worker->marked_bytes);
+    worker->marked_bytes = 0;
+    worklist_release(&worker->grey);
+}
+
+void mark_roots(marker *self) {
+    mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
+    roots_scan_ambiguous(self->world, SHADE_ALONE, leader);
+    roots_scan_precise(self->world, SHADE_ALONE, leader);
+    end_step(leader);
+}
+
+void mark_from_young(marker *self) {
+    mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
+    for (const block *head = self->space->young; head; head = head->next) {
+        if (!(state_at(&leader->map, head->start) & STATE_LEAF))
+            scan_block(&leader->map, head, SHADE_ALONE, leader);
+    }
+    end_step(leader);
+}
+
+static bool mark_with_others(void *worker) { return mark_until_dry(worker, true); }
+
+static bool grey_set_has_more(void *worker) {
+    const space *objects = ((mark_worker *)worker)->phase->space;
+    return LOAD(objects->grey.first) || LOAD(objects->grey_in_pauses.first);
+}
+
+static void mark_job(void *context, unsigned number) {
+    marker *self = context;
+    mark_worker *worker = begin_step(self, number, true, self->job_deadline, SIZE_MAX);
+    team_work(&self->team, mark_with_others, grey_set_has_more, worker);
+    end_step(worker);
+}
+
+bool mark_in_pause(marker *self, uint64_t deadline) {
+    self->ran_in_parallel = false;
+    size_t alone = !LOAD(self->crew->started) ? SIZE_MAX
+                   : self->crew->patient      ? 1
+                                              : WORK_BEFORE_HELP;
+    for (bool wide = false; !wide;) {
+        mark_worker *leader = begin_step(self, 0, true, deadline, alone);
+        bool dry = mark_until_dry(leader, false);
+        /* A single chain gives helpers nothing to steal. */
+        wide = worklist_depth(&leader->grey) > 2 || grey_set_has_more(leader);
+        bool late = leader->allowance != 0;
+        end_step(leader);
+        if (dry || late) return dry;
+    }
+    self->job_deadline = deadline;
+    self->ran_in_parallel = true;
+    crew_run(self->crew, mark_job, self);
+    return marker_is_drained(self) && !self->space->grey_in_pauses.first;
+}
+
+size_t mark_concurrently(marker *self, unsigned worker, uint64_t deadline, size_t most) {
+    mark_worker *mine = begin_step(self, worker, false, deadline, most);
+    for (unsigned spare = 1 + self->crew->size; !mine && spare < self->team.size; spare++) {
+        mine = begin_step(self, spare, false, deadline, most);
+    }
+    if (!mine) return 0;
+    mark_until_dry(mine, true);
+    size_t done = most - mine->allowance;
+    end_step(mine);
+    if (marker_is_drained(self)) STORE(self->ran_dry, true);
+    return done;
+}
+
+bool marker_has_spare_work(const marker *self) {
+    return LOAD(self->space->grey.first) || team_has_spare_work(&self->team);
+}
+
+bool marker_is_drained(const marker *self) {
+    for (unsigned i = 0; i < self->team.size; i++) {
+        if (LOAD(self->team.lists[i]->owned)) return false;
+    }
+    return !marker_has_spare_work(self);
 }

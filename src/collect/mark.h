@@ -1,28 +1,73 @@
-/* The marker: finds the old objects that are alive.
+/* The marker: finds the old objects that are alive, beside the program or in a pause.
  *
- * An object is white until its mark bit is set, grey while it is marked and waits on the worklist
- * or in its block's `grey` bitmap, and black once it has been scanned. No black object refers to a
- * white one. Marking starts with every block swept and every mark clear. */
+ * An object is white until its mark bit is set, grey while it is marked and waits on a worklist or
+ * in the grey set, and black once it has been scanned. Marking starts with every block swept and
+ * every mark clear. From then on, a black object refers to a white one only through a store that is
+ * still in some thread's log; and whatever becomes old becomes grey.
+ *
+ * The marker passes over young objects, and reads them only in a pause, as roots. So marking is
+ * complete when, with the world stopped and flushed, the roots and the young objects have been
+ * scanned, and nothing is grey. tests/models/marking.pml checks that. */
 #ifndef TENURE_MARK_H
 #define TENURE_MARK_H
 
 #include "collect/worklist.h"
+#include "threads/crew.h"
 #include "threads/mutator.h"
 
-typedef struct marker {
+/* Marks that a worker has yet to add to a word of a bitmap that others share. */
+enum { PENDING_WORDS = 64 };
+
+typedef struct pending_marks {
+    uint64_t *word, bits;
+    size_t cell_size;
+} pending_marks;
+
+typedef struct mark_worker {
     block_map map;
-    space *space;
-    size_t marked_bytes;
-    block *spilled; /* the blocks that have `grey` bits */
+    struct marker *phase;
+    size_t marked_bytes; /* not yet added to the space's */
+    size_t allowance;    /* the work that it may still do */
+    uint64_t deadline;
+    bool in_pause;
+    pending_marks pending[PENDING_WORDS];
     worklist grey;
+} mark_worker;
+
+typedef struct marker {
+    world *world;
+    space *space;
+    crew *crew;
+    mark_worker *workers;
+    team team;
+
+    /* Of the cycle so far, over all workers. Work is counted in small objects. */
+    size_t work;
+    uint64_t busy_ns;
+
+    bool ran_dry; /* since the last pause, there was a moment with no work for concurrent markers */
+
+    uint64_t job_deadline;
+    bool ran_in_parallel; /* in the last mark_in_pause */
 } marker;
 
-INTERNAL void marker_init(marker *self, space *objects);
+/* Returns false if there is no memory. */
+INTERNAL bool marker_init(marker *self, world *threads, crew *helpers);
+INTERNAL void marker_destroy(marker *self);
 
-/* Shades what the roots refer to. The world is stopped, and there are no young objects. */
-INTERNAL void mark_roots(marker *self, const world *threads);
+/* These need the world to be stopped and flushed. The last marks until the deadline, on every
+ * helper if there is enough to do, and returns true if nothing is grey. */
+INTERNAL void mark_roots(marker *self);
+INTERNAL void mark_from_young(marker *self);
+INTERNAL bool mark_in_pause(marker *self, uint64_t deadline);
 
-/* Scans about `budget` grey objects. Returns true if there are none left. */
-INTERNAL bool mark_step(marker *self, size_t budget);
+/* Marks beside the program until the deadline, or about `most` work, or a pause. `worker` is a
+ * helper's number, or zero for a thread of the program. Returns the work done. */
+INTERNAL size_t mark_concurrently(marker *self, unsigned worker, uint64_t deadline, size_t most);
+
+/* Whether there is work that a concurrent marker could take up; and whether, besides, none is in
+ * hand. Outside a pause these are only hints. */
+INTERNAL bool marker_has_spare_work(const marker *self);
+INTERNAL bool marker_is_drained(const marker *self);
 
 #endif

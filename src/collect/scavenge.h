@@ -2,55 +2,95 @@
  *
  *  1. Condemn every young block. Those that are likely to stay dense will keep their objects.
  *  2. Pin what ambiguous words point into, before anything has moved.
- *  3. Trace from the roots and the remembered set. A reached object gets its mark bit. It stays in
- *     place if its block keeps it, or if there is no room; otherwise it is copied, and its first
- *     word becomes its new address.
+ *  3. Trace from the roots and the remembered set, alone at first, and with the helpers if that
+ *     proves long. A reached object gets its mark bit. It stays in place if its block keeps it, or
+ * if there is no room; otherwise it is copied, and its first word becomes its new address.
  *  4. Free the blocks in which nothing stayed, and age or promote the rest.
  *
  * A survivor stays young if it is below the tenuring age and the to-space is under a quarter full.
  * For a block that is kept, this is settled when its first object is reached. So the generation
  * that a slot and its target will end in is always known, and the remembered set is rebuilt on the
- * way. */
+ * way. The scavenger knows nothing of marking: what it promotes is shaded by becoming old.
+ *
+ * If the trace outlasts its deadline, the scavenger gives up on finding garbage. Every object that
+ * it has not reached is promoted where it is, and one quick pass over them updates references to
+ * those that had moved. That bounds the pause when survival jumps, so eden need not be sized for
+ * the worst.
+ *
+ * Steps 1 and 4 are in from_space.c, step 2 in pin.c, and what happens to one object in survive.h.
+ */
 #ifndef TENURE_SCAVENGE_H
 #define TENURE_SCAVENGE_H
 
 #include "collect/worklist.h"
 #include "heap/lease.h"
 #include "policy/young.h"
+#include "threads/crew.h"
 #include "threads/mutator.h"
 
 typedef struct scavenge_orders {
     tn_gear gear; /* AUTO chooses between copying and marking in place, block by block */
     unsigned tenuring_age;
     size_t survivor_size;
+    uint64_t fault_deadline; /* after this, survivors stay in place rather than fault pages in */
+    /* It gives up after the deadline, once it has also scanned this much. Being late with no more
+     * work than usual means that the machine stalled, and the end is nearer than giving up would
+     * be. */
+    uint64_t deadline;
+    size_t least_scan;
+    bool cut_short;
+    size_t work_before_help;
 } scavenge_orders;
 
-typedef struct scavenger {
+typedef struct scavenge_worker {
     block_map map;
-    space *space;
+    struct scavenger *phase;
     lease_set leases; /* for each bin: a buffer in the old generation, and one for each age */
     size_t bins;      /* that `leases` has room for */
+    bool shared;      /* other workers are running */
+    size_t work, remembered;
+    CACHE_ALIGNED const char *claiming; /* the object that it may be copying just now */
+    CACHE_ALIGNED worklist grey;
+} scavenge_worker;
 
-    /* For the scavenge in progress, and then its results. */
+typedef struct scavenger {
+    world *world;
+    space *space;
+    crew *crew;
+    scavenge_worker *workers;
+    team team;
+
+    /* For the scavenge in progress. The lock stands in for the space's among the workers. */
     scavenge_orders orders;
+    bool late;
+    block *condemned;
+    block_list remembered; /* as it was at the start */
+    CACHE_ALIGNED spin_lock lock;
     size_t to_space_room;
-    bool overflowed;
     bin *sampled;
+    size_t eden_passed;
+
+    /* Its results. */
     survival seen;
     size_t kept_bytes, copied_bytes;
-
-    worklist grey;
 } scavenger;
 
-INTERNAL void scavenger_init(scavenger *self, space *objects);
+/* Returns false if there is no memory. */
+INTERNAL bool scavenger_init(scavenger *self, world *threads, crew *helpers);
 INTERNAL void scavenger_destroy(scavenger *self);
 
-/* Makes room for this many bins, outside a pause. Returns false if there is no memory. */
-INTERNAL bool scavenger_reserve(scavenger *self, size_t bins);
+/* Makes room for every bin in this many workers, outside a pause. Returns false if there is no
+ * memory. */
+INTERNAL bool scavenger_reserve(scavenger *self, unsigned workers);
 
-INTERNAL void scavenge(scavenger *self, const world *threads, scavenge_orders orders);
+INTERNAL void scavenge(scavenger *self, scavenge_orders orders);
 
 /* The untraced gear: makes every young block old, with all that it holds. */
 INTERNAL void hand_over_young(space *objects);
+
+INTERNAL void condemn_young(scavenger *self);
+INTERNAL void pin_young(scavenger *self);
+INTERNAL void keep_all_young(scavenger *self);
+INTERNAL void finish_young(scavenger *self);
 
 #endif

@@ -1,17 +1,21 @@
 #include "collect/sweep.h"
 
-void sweep_begin(sweeper *self, space *objects, size_t live_bytes) {
-    ASSERT(!self->unfinished && !objects->young);
+void sweep_begin(sweeper *self, space *objects) {
+    ASSERT(!self->unfinished);
     *self = (sweeper){.unfinished = true};
     objects->epoch++;
-    objects->old_bytes = live_bytes;
+    for (block *head = objects->young; head; head = head->next) head->epoch = objects->epoch;
+    objects->old_bytes = objects->marked_bytes;
     space_forget_holes(objects);
 }
 
-static void sweep_block(sweeper *self, space *objects, block *head) {
+/* Returns the blocks that it dealt with. */
+static size_t sweep_block(sweeper *self, space *objects, block *head) {
     if (bits_find(head->mark, 0, head->cell_count, true) == head->cell_count) {
-        space_free_block(objects, head);
-        return;
+        size_t blocks = min_size(block_span(head), POOL_STEP);
+        if (!space_free_block(objects, head))
+            self->position = (size_t)(head - objects->pool.map.blocks);
+        return blocks;
     }
     size_t cells = space_keep_marked(objects, head);
     head->epoch = objects->epoch;
@@ -19,16 +23,18 @@ static void sweep_block(sweeper *self, space *objects, block *head) {
         space_offer_holes(objects, head, cells);
         self->kept_cost += BLOCK_COST * cells / head->cell_count;
     } else {
-        pool_trim_run(&objects->pool, head);
+        if (LOAD(head->type)) pool_trim_run(&objects->pool, head);
         self->kept_cost += pool_cost(head->cell_size);
     }
+    return 1;
 }
 
 bool sweep_step(sweeper *self, space *objects, size_t budget) {
-    for (; self->unfinished && budget; budget--) {
+    while (self->unfinished && budget) {
         block *head = pool_next(&objects->pool, &self->position);
         self->unfinished = head != NULL;
-        if (head && !block_is_swept(objects, head)) sweep_block(self, objects, head);
+        budget = excess(
+            budget, head && !block_is_swept(objects, head) ? sweep_block(self, objects, head) : 1);
     }
     return !self->unfinished;
 }

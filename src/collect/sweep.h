@@ -14,8 +14,8 @@ typedef struct sweeper {
     size_t kept_cost; /* what the live objects so far would cost if they were packed */
 } sweeper;
 
-/* Marking has just ended, and found `live_bytes`. */
-INTERNAL void sweep_begin(sweeper *self, space *objects, size_t live_bytes);
+/* Marking has just ended. */
+INTERNAL void sweep_begin(sweeper *self, space *objects);
 
 /* Looks at up to `budget` blocks. Returns true if the sweep is over. */
 INTERNAL bool sweep_step(sweeper *self, space *objects, size_t budget);

@@ -1,18 +1,124 @@
 #include "cycle/allocate.h"
 
-#include "cycle/pause.h"
+#include "cycle/chores.h"
+#include "cycle/marking.h"
 #include "heap/remembered.h"
+#include "threads/handles.h"
 #include "threads/safepoint.h"
 
-/* Zeroes a run with a safepoint after each block, so that no pause waits for a huge array. */
+/* A block takes about 100 ns to sweep. Sweeping this many for each one allocated ends the sweep
+ * early in the cycle, so the heap does not grow while garbage waits. */
+enum { SWEPT_PER_BLOCK = 64 };
+
+/* One allocation's way through the slow path. */
+typedef struct attempt {
+    const allocation *wanted;
+    size_t sweep_owed;
+    bool paused;  /* it has already had a collection */
+    bool starved; /* no memory, well before the budget was spent */
+    bool helps;   /* it owes a slice of marking */
+    collection_cause cause;
+} attempt;
+
+typedef enum { NEXT_GRANTED, NEXT_WAIT, NEXT_PAUSE, NEXT_LAST_RESORT } next_step;
+
+static bool is_large(const allocation *wanted) { return wanted->size > LARGE_OBJECT; }
+
+/* A large object can bring the old generation's turn much nearer, all at once. */
+static bool pause_is_due(const tn_heap *heap, const attempt *now) {
+    if (budget_is_spent(heap) && budget_spent(heap)) return true;
+    if (marking_wants_pause(heap) && (!now->paused || now->helps)) return true;
+    return !now->paused && is_large(now->wanted) && !heap->sweeper.unfinished &&
+           marking_is_due(heap, now->wanted->size);
+}
+
+static next_step after_refusal(tn_heap *heap, attempt *now) {
+    if (heap->sweeper.unfinished) return NEXT_WAIT;
+    now->starved = budget_spent(heap) < heap->budget.eden / 8;
+    bool futile =
+        now->starved &&
+        (now->paused || (heap_is_marking(heap) && heap->space.young_bytes < heap->budget.eden / 8));
+    if (!futile) return NEXT_PAUSE;
+    if (budget_grant(heap, now->wanted, true)) return NEXT_GRANTED;
+    now->cause = heap_is_marking(heap) ? CAUSE_OUTRUN : CAUSE_NO_ROOM;
+    return NEXT_LAST_RESORT;
+}
+
+/* Does a step of the chores that are owed, and grants the memory if it may. Under the lock. */
+static next_step decide(tn_heap *heap, attempt *now) {
+    size_t swept = min_size(now->sweep_owed + SWEPT_PER_BLOCK, 4 * SWEPT_PER_BLOCK);
+    chore_sweep(heap, swept);
+    now->sweep_owed = heap->sweeper.unfinished ? excess(now->sweep_owed, swept) : 0;
+    if (!LOAD(heap->crew.started)) chore_trim(heap);
+    if (now->sweep_owed) return NEXT_WAIT;
+    if (pause_is_due(heap, now)) return NEXT_PAUSE;
+
+    pace_state state = marking_pace(heap);
+    bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
+    now->helps = must_wait || state == PACE_URGENT ||
+                 (state != PACE_AHEAD &&
+                  duty_allows(heap->duty, os_nanoseconds(), heap->options.pause_goal));
+    if (must_wait) return NEXT_WAIT;
+    return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
+}
+
+static void record_assist(tn_heap *heap, uint64_t started) {
+    collection_event event = {.kind = EVENT_ASSIST, .started = started, .ended = os_nanoseconds()};
+    event.phase_ns[TN_PHASE_ASSIST] = event.ended - started;
+    heap_lock(heap);
+    heap->duty = duty_after_pause(heap->duty, started, event.ended, heap->options.pause_goal);
+    heap_unlock(heap);
+    heap_publish(heap, event);
+}
+
+/* Returns whether there was anything to mark. */
+static bool help_to_mark(tn_heap *heap) {
+    bool in_crumbs = heap->options.eager || heap->options.stress;
+    uint64_t deadline = os_nanoseconds() + pacer_slice_ns(heap->options.pause_goal);
+    if (!marker_has_spare_work(&heap->marker)) return false;
+    size_t done = mark_concurrently(&heap->marker, 0, deadline, in_crumbs ? 16 : SIZE_MAX);
+    if (marker_has_spare_work(&heap->marker)) crew_wake(&heap->crew);
+    return done != 0;
+}
+
+/* Loops until the memory is granted, or a pause is needed. All the time spent counts as one pause.
+ */
+static next_step work_for_memory(tn_heap *heap, attempt *now) {
+    for (uint64_t started = 0;;) {
+        safepoint_poll();
+        heap_lock(heap);
+        size_t committed = heap->space.pool.committed;
+        next_step next = decide(heap, now);
+        bool growing = heap->space.pool.committed != committed && faults_are_coming(heap);
+        if (growing) want_helpers(heap);
+        heap_unlock(heap);
+        if (growing) crew_wake(&heap->crew);
+
+        bool helps = now->helps && next <= NEXT_WAIT, waits = next == NEXT_WAIT;
+        uint64_t before = helps || waits ? os_nanoseconds() : 0;
+        if (((helps && help_to_mark(heap)) || waits) && !started) started = before;
+        if (waits) continue;
+        if (started) record_assist(heap, started);
+        return next;
+    }
+}
+
+/* Commits and zeroes a run with a safepoint after each block, so that no pause waits for a huge
+ * one. */
 static void prepare_run(mutator *self, const type *of) {
-    space *objects = mutator_space(self);
-    block *head = block_at(&objects->pool.map, self->held);
-    for (size_t i = 0; !of->uninitialized && i < block_span(head); i++) {
-        space_zero_run_block(head + i);
+    tn_heap *heap = heap_of(self);
+    block *head = block_at(&heap->space.pool.map, self->held);
+    for (size_t i = 0, committed = POOL_STEP; i < block_span(head); i++) {
+        if (i == committed) {
+            heap_lock(heap);
+            committed += space_extend_run(&heap->space, head, i);
+            heap_unlock(heap);
+        }
+        if (!of->uninitialized) space_zero_run_block(head + i);
         safepoint_poll();
     }
-    space_finish_run(objects, head, of);
+    space_finish_run(&heap->space, head, of);
+    self->newest_run = head->start;
 }
 
 /* The caller may fill a new object in without barriers, even if it was born old, or was promoted
@@ -38,17 +144,20 @@ static void *obtain(const allocation *wanted) {
     mutator *self = wanted->thread;
     tn_heap *heap = heap_of(self);
     if (!wanted->bin && !could_ever_fit(heap, wanted->size)) return NULL;
-    for (;;) {
-        safepoint_poll();
-        heap_lock(heap);
-        bool granted = budget_grant(heap, wanted, false);
-        heap_unlock(heap);
-        if (granted) return wanted->bin ? lease_take_object(wanted) : take_held(wanted);
+    attempt now = {.wanted = wanted, .sweep_owed = SWEPT_PER_BLOCK * (wanted->size / BLOCK_SIZE)};
+    for (;; now.paused = true) {
+        now.starved = now.helps = false;
+        now.cause = CAUSE_ALLOCATION;
+        next_step next = work_for_memory(heap, &now);
+        if (next == NEXT_GRANTED)
+            return wanted->bin ? lease_take_object(wanted) : take_held(wanted);
 
-        pause_request request = {
-            .kind = COLLECT_YOUNG, .cause = CAUSE_ALLOCATION, .wanted = wanted};
-        pause_outcome outcome = pause_run(self, request);
-        if (outcome != PAUSE_OVERTAKEN) return outcome == PAUSE_DONE ? take_held(wanted) : NULL;
+        collection_kind kind = next == NEXT_LAST_RESORT ? COLLECT_FULL : COLLECT_YOUNG;
+        pause_outcome outcome = pause_run(
+            self, (pause_request){
+                      .kind = kind, .cause = now.cause, .wanted = wanted, .starved = now.starved});
+        if (outcome == PAUSE_SERVED) return take_held(wanted);
+        if (outcome == PAUSE_FAILED) return NULL;
     }
 }
 
@@ -62,18 +171,25 @@ static bool handler_wants_retry(mutator *self, size_t size) {
     if (!handler || self->in_exhaustion_handler) return false;
 
     self->in_exhaustion_handler = true;
+    preemption_allow();
     bool retry = handler(&self->visible, size, data);
+    preemption_defer();
     self->in_exhaustion_handler = false;
     return retry;
 }
 
 static NOINLINE void *allocate_afresh(const allocation *wanted) {
     mutator *self = wanted->thread;
+    tn_heap *heap = heap_of(self);
     mutator_expect_running(self, "allocation");
-    if (wanted->type->table != &mutator_space(self)->types) {
+    if (self->visible.updating) FATAL("allocation between tn_begin_update and tn_end_update");
+    if (wanted->type->table != &heap->space.types) {
         FATAL("allocation of %s, a type that was defined for another heap", wanted->type->name);
     }
-    if (heap_of(self)->options.stress) pause_under_stress(self);
+    self->newest_run = NULL;
+    handles_trim(self);
+    start_helpers_if_wanted(heap);
+    if (heap->options.stress) pause_under_stress(self);
 
     void *object;
     while (!(object = obtain(wanted)) && handler_wants_retry(self, wanted->size)) continue;
@@ -82,6 +198,9 @@ static NOINLINE void *allocate_afresh(const allocation *wanted) {
 
 void *allocate(mutator *self, const type *of, size_t size) {
     allocation wanted = {.thread = self, .type = of, .size = size, .bin = type_bin(of, size)};
+    preemption_defer();
     void *object = wanted.bin && !LOAD(self->visible.status) ? lease_take_object(&wanted) : NULL;
-    return object ? object : allocate_afresh(&wanted);
+    if (!object) object = allocate_afresh(&wanted);
+    preemption_allow();
+    return object;
 }

@@ -2,9 +2,6 @@
 
 #include <string.h>
 
-/* A block takes about 50 ns to sweep, so this adds a few microseconds to a new lease. */
-enum { BLOCKS_SWEPT_PER_GRANT = 64 };
-
 /* A thread's first lease for a type. It doubles with each use, up to a hundredth of eden. */
 enum { FIRST_LEASE = 256 };
 
@@ -24,7 +21,9 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .swept_room = heap->swept_room,
         .holes = objects->hole_bytes,
         .eden_wanted = heap->options.eden_size ? heap->options.eden_size : heap->young.eden,
-        .mostly_untraced = heap->young.streak > 1,
+        .runway = pacer_runway(&heap->history, objects->old_bytes, heap->crew.size) /
+                  (heap_is_crowded(heap) ? 8 : 1),
+        .mostly_untraced = heap->young.streak > 1 && heap->young.trust > 2,
     };
 }
 
@@ -32,32 +31,28 @@ void budget_renew(tn_heap *heap) {
     occupancy now = budget_occupancy(heap);
     tn_gear gear = heap->options.gear;
     uint64_t period = heap->pauses;
-    bool untraced =
-        gear == TN_GEAR_AUTO ? streak_skips(heap->young.streak, period) : gear == TN_GEAR_UNTRACED;
+    bool untraced = gear == TN_GEAR_AUTO ? young_skips(heap->young, heap->young.streak, period)
+                                         : gear == TN_GEAR_UNTRACED;
     size_t eden = min_size(old_eden_allowance(&now), untraced ? LONGEST_UNTRACED_PERIOD : SIZE_MAX);
     if (heap->options.eden_size) eden = heap->options.eden_size;
     size_t survivors = now.young + (size_t)(heap->young.survival_rate * (double)eden);
+    size_t sample_room = heap_is_marking(heap) ? 0 : old_room_for_eden(&now);
     heap->budget = (budget){
         .eden = eden,
         .start = heap->world.allocated_bytes,
-        .reserve = untraced ? old_room_for_eden(&now) : min_size(survivors, eden / 8) + eden / 32,
+        .start_old = now.old,
+        .work = now.young ? young_work_to_give_up(now.young / MIN_CELL, now.young, true) : 0,
+        .most_work = heap->options.eden_size
+                         ? SIZE_MAX
+                         : young_most_work(heap->young, heap->options.pause_goal),
+        .reserve = untraced ? sample_room : min_size(survivors, eden / 4) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,
     };
 }
 
-void budget_sweep(tn_heap *heap, size_t blocks) {
-    if (!heap->sweeper.unfinished || !sweep_step(&heap->sweeper, &heap->space, blocks)) return;
-
-    pool *memory = &heap->space.pool;
-    heap->swept_room = pool_room(memory);
-    bool tight = old_is_tight(heap->sweeper.kept_cost + LOAD(memory->ledger.bytes), memory->limit);
-    heap->tight_streak = tight ? heap->tight_streak + heap->full_was_forced : 0;
-
-    /* Memory that the next cycle will not reach goes back, once there is a good deal of it. */
-    occupancy now = budget_occupancy(heap);
-    size_t needed = old_target(&now) / BLOCK_SIZE * BLOCK_COST + LOAD(memory->ledger.bytes);
-    if (memory->committed > 2 * needed) pool_trim(memory, needed);
+bool budget_is_spent(const tn_heap *heap) {
+    return budget_spent(heap) >= heap->budget.eden || budget_work(heap) >= heap->budget.most_work;
 }
 
 static tn_buffer *buffer_for(const allocation *wanted) {
@@ -90,12 +85,15 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
 
     if (plan->untraced || should_spare_blocks(heap, wanted, cells)) {
         bytes = lease_holes(objects, buffer, owner, cells);
-    } else if (streak_skips(owner->streak, plan->period)) {
+    } else if (young_skips(heap->young, owner->streak, plan->period)) {
         bytes = lease_old(objects, buffer, owner, cells, reserve);
     }
     if (!bytes) {
         plan->eden_bins += !owner->eden;
         bytes = lease_eden(objects, buffer, owner, cells, reserve);
+        if (!plan->untraced)
+            plan->work +=
+                young_work_to_give_up(bytes / owner->cell_size, bytes, !type_is_leaf(owner->type));
     }
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
     if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < plan->eden / 4) {
@@ -108,34 +106,21 @@ static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
     block *head = space_new_run(&heap->space, wanted->size, insist ? 0 : heap->budget.reserve);
     if (!head) return 0;
     wanted->thread->held = head->start;
+    if (wanted->size <= LARGE_OBJECT)
+        heap->budget.work += young_work_to_give_up(1, wanted->size, !type_is_leaf(wanted->type));
     return wanted->size;
 }
 
-/* A large object can bring the old generation's turn much nearer, all at once. */
-static bool is_affordable(const tn_heap *heap, const allocation *wanted) {
-    if (budget_spent(heap) >= heap->budget.eden) return false;
-    if (wanted->size <= LARGE_OBJECT) return true;
-    occupancy then = budget_occupancy(heap);
-    then.old += wanted->size;
-    return old_pressure(&then) < 1;
-}
-
 bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
-    size_t cells = 0;
+    size_t bytes;
     if (wanted->bin) {
-        mutator_close_lease(wanted->thread, buffer_for(wanted));
-        lease_set_list(&wanted->thread->leases, buffer_for(wanted));
-        cells = next_lease_cells(heap, buffer_for(wanted), wanted->bin);
+        tn_buffer *buffer = buffer_for(wanted);
+        mutator_close_lease(wanted->thread, buffer);
+        lease_set_list(&wanted->thread->leases, buffer);
+        bytes = grant_lease(heap, wanted, next_lease_cells(heap, buffer, wanted->bin), insist);
+    } else {
+        bytes = grant_run(heap, wanted, insist);
     }
-    if (!insist && !is_affordable(heap, wanted)) return false;
-
-    /* Sweep in step with allocation, so that the heap does not grow while garbage waits. */
-    size_t bytes, pace = BLOCKS_SWEPT_PER_GRANT * divide_up(wanted->size + 1, BLOCK_SIZE);
-    do {
-        budget_sweep(heap, pace);
-        bytes = wanted->bin ? grant_lease(heap, wanted, cells, insist)
-                            : grant_run(heap, wanted, insist);
-    } while (!bytes && heap->sweeper.unfinished);
     heap->world.allocated_bytes += bytes;
     return bytes != 0;
 }

@@ -1,5 +1,5 @@
-/* The budget: measures the heap for the policy, and hands out memory as the policy allows. Between
- * pauses it also moves the sweep along. Every function here needs the space's lock. */
+/* The budget: measures the heap for the policy, and hands out memory as the policy allows. Every
+ * function here needs the space's lock. */
 #ifndef TENURE_BUDGET_H
 #define TENURE_BUDGET_H
 
@@ -20,12 +20,17 @@ static inline size_t budget_spent(const tn_heap *heap) {
     return excess(heap->world.allocated_bytes, heap->budget.start);
 }
 
-/* Gives the thread a lease for the object, or puts a new run in its `held`. Returns false if a
- * collection must come first. Just after one, `insist` takes any memory under the limit. */
-INTERNAL bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist);
+/* What the next scavenge must do, however little time it has. */
+static inline size_t budget_work(const tn_heap *heap) {
+    return heap->budget.work + LOAD(heap->space.remembered_slots) + LOAD(heap->space.carded_work);
+}
 
-/* Sweeps up to `blocks` blocks, and takes stock if that ends the sweep. */
-INTERNAL void budget_sweep(tn_heap *heap, size_t blocks);
+/* Whether it is time for a young collection. */
+INTERNAL bool budget_is_spent(const tn_heap *heap);
+
+/* Gives the thread a lease for the object, or puts a new run in its `held`. Returns false if there
+ * is no memory. `insist` takes even what is kept in reserve. */
+INTERNAL bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist);
 
 /* The next cell of the thread's lease, zeroed, or NULL if the lease is used up. Needs no lock. */
 INTERNAL void *lease_take_object(const allocation *wanted);

@@ -1,4 +1,4 @@
-/* A heap: the space, its threads, the phases' state and the current plan, in one place. */
+/* A heap: the space, its threads, the phases' state and the current plans, in one place. */
 #ifndef TENURE_HEAP_H
 #define TENURE_HEAP_H
 
@@ -7,11 +7,15 @@
 #include "collect/sweep.h"
 #include "inspect/stats.h"
 #include "policy/old.h"
+#include "policy/pacer.h"
+#include "threads/preempt.h"
 
 /* What may be allocated before the next collection, and where. Each pause makes a new one. */
 typedef struct budget {
     size_t eden;
-    size_t start;     /* the world's allocated_bytes when it was made */
+    size_t start;           /* the world's allocated_bytes when it was made */
+    size_t start_old;       /* the old generation's size then */
+    size_t work, most_work; /* for a scavenge that has to give up */
     size_t reserve;   /* memory to leave free: for survivors, or if untraced, for the next sample */
     size_t eden_bins; /* how many bins have asked for an eden block */
     uint64_t period;  /* for the bins' streaks; zero samples them all */
@@ -22,38 +26,71 @@ struct tn_heap {
     world world; /* first: a mutator's world is its heap */
     space space;
     tn_options options; /* fixed, with defaults filled in */
-    uint64_t born;      /* on the system's clock */
+    unsigned cpus;
+    uint64_t born; /* on the system's clock */
 
     /* Under the space's lock. */
     young_plan young;
     budget budget;
+    mark_history history;
+    pace pace;
+    duty duty;
     sweeper sweeper;
     bool limit_given;
     size_t swept_room;
-    size_t live_bytes;          /* at the last full collection */
-    size_t budgeted_since_full; /* a period that starved for blocks counts for much more */
-    bool full_was_forced;       /* by allocation, not by request or stress */
+    size_t live_bytes;                  /* at the last full collection */
+    size_t budgeted_since_full;         /* a period that starved for blocks counts for much more */
+    size_t eden_floor, candidate_cells; /* in the cycle under way */
+    size_t trim_target;                 /* while not zero, memory is going back to the system */
+    bool full_was_forced;               /* by allocation, not by request or stress */
     unsigned tight_streak;
+    enum { HELPERS_UNNEEDED, HELPERS_WANTED, HELPERS_STARTED } helpers;
     tn_exhaustion_handler on_exhaustion;
     void *exhaustion_data;
     void *handle_pages, *free_handle; /* see api/globals.c */
 
     /* Under the world's lock. `pauses` may also be read by a running thread. */
     uint64_t pauses, last_pause_ended;
+    scavenger scavenger;
+
+    /* Each of these says how it is shared. */
+    marker marker;
+    crew crew;
     listener *listeners;
     listener log;
     tally tally;
-    scavenger scavenger;
-    marker marker;
 
     uint64_t stress_chances;
     tn_type reference_type, ambiguous_type, handle_page_type;
 };
 
 static inline tn_heap *heap_of(const mutator *self) { return (tn_heap *)self->world; }
-static inline uint64_t heap_age(const tn_heap *heap) { return os_nanoseconds() - heap->born; }
+static inline bool heap_is_marking(const tn_heap *heap) {
+    return heap->space.shading != SHADE_NOTHING;
+}
 
-static inline void heap_lock(tn_heap *heap) { pthread_mutex_lock(&heap->space.lock); }
-static inline void heap_unlock(tn_heap *heap) { pthread_mutex_unlock(&heap->space.lock); }
+/* With threads of the program on every CPU, marking beside them gains nothing, and each moment that
+ * it lasts makes more garbage outlive it. So it starts late, and they all help. */
+static inline bool heap_is_crowded(const tn_heap *heap) {
+    return heap->world.allocating > 1 && heap->world.allocating >= heap->cpus;
+}
+
+/* A thread that holds the lock must not be stopped by the signal. */
+static inline void heap_lock(tn_heap *heap) {
+    preemption_defer();
+    space_lock(&heap->space);
+}
+
+static inline void heap_unlock(tn_heap *heap) {
+    space_unlock(&heap->space);
+    preemption_allow();
+}
+
+/* `event`'s times are on the system's clock. */
+static inline void heap_publish(const tn_heap *heap, collection_event event) {
+    event.started -= heap->born;
+    event.ended -= heap->born;
+    event_publish(heap->listeners, &event);
+}
 
 #endif

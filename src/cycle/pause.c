@@ -1,228 +1,209 @@
 #include "cycle/pause.h"
 
-#include "collect/compact.h"
+#include "cycle/chores.h"
+#include "cycle/full.h"
+#include "cycle/marking.h"
+#include "heap/grey.h"
 #include "inspect/verify.h"
 #include "threads/safepoint.h"
 
-/* Under stress, one collection in 8 is full, one in 16 compacts, and that one ends the quarantine.
- */
-enum { STRESS_FULL_EVERY = 8, STRESS_PACK_EVERY = 16 };
-
-typedef struct pause {
-    tn_heap *heap;
-    pause_request request;
-    uint64_t pauses_before;
-    size_t granted; /* in the period that is ending */
-    collection_event event;
-    pause_outcome outcome;
-} pause_state;
+/* A scavenge with this much work could have used helpers. */
+enum { WORK_THAT_WANTS_HELP = 32768 };
 
 static size_t object_bytes(const space *objects) {
     return objects->young_bytes + objects->old_bytes;
 }
 
+static size_t largest_eden(const tn_heap *heap) {
+    occupancy sizes = budget_occupancy(heap);
+    return heap->options.eden_size ? heap->options.eden_size
+                                   : excess(old_target(&sizes), sizes.live) / 2;
+}
+
+/* A period that ends on its budget of work is as long as the goal allows. */
+static bool was_cut_short(const pause_state *now) {
+    const tn_heap *heap = now->heap;
+    return now->granted < min_size(heap->young.eden, largest_eden(heap)) / 4 * 3 &&
+           budget_work(heap) < heap->budget.most_work / 4 * 3;
+}
+
 static void scavenge_and_learn(pause_state *now) {
     tn_heap *heap = now->heap;
+    const tn_options *options = &heap->options;
     scavenger *phase = &heap->scavenger;
-    uint64_t started = heap_age(heap);
-    scavenge(phase, &heap->world,
+    bool work_was_limit = budget_work(heap) >= heap->budget.most_work;
+    bool bounded = now->request.cause == CAUSE_ALLOCATION && options->gear == TN_GEAR_AUTO;
+    scavenge(phase,
              (scavenge_orders){
-                 .gear = heap->options.gear,
-                 .tenuring_age = heap->options.tenuring_age,
+                 .gear = options->gear,
+                 .tenuring_age = options->tenuring_age,
                  .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
+                 .fault_deadline = bounded ? now->deadline - options->pause_goal / 4 : NO_DEADLINE,
+                 .deadline = bounded
+                                 ? now->began + young_time_to_trace(heap->young, budget_work(heap),
+                                                                    options->pause_goal)
+                                 : NO_DEADLINE,
+                 .least_scan = heap->young.usual_scan + heap->young.usual_scan / 4,
+                 .cut_short = was_cut_short(now),
+                 .work_before_help = options->eager ? 0 : young_work_before_help(heap->young),
              });
-    phase->seen.scavenge_ns = heap_age(heap) - started;
-    phase->seen.period_bytes = now->granted;
-    phase->seen.born_old_bytes = excess(budget_spent(heap), phase->seen.eden_bytes);
-    phase->seen.program_ns = now->event.started - heap->last_pause_ended;
+    survival *seen = &phase->seen;
+    seen->largest_eden = largest_eden(heap);
+    seen->work_was_limit = work_was_limit;
+    seen->period_bytes = now->granted;
+    seen->born_old_bytes = excess(budget_spent(heap), seen->eden_bytes);
     /* Verifying costs the same whatever eden's size, so it calls for a large one. */
-    if (heap->options.verify) phase->seen.program_ns = 0;
-    heap->young = young_after_tracing(heap->young, &phase->seen, heap->options.pause_goal);
+    seen->program_ns = options->verify ? 0 : now->event.started - heap->last_pause_ended;
+    heap->young = young_after_tracing(heap->young, seen, options->pause_goal);
+    if (seen->work >= WORK_THAT_WANTS_HELP || options->eager) want_helpers(heap);
 
-    bool in_place = heap->options.gear == TN_GEAR_AUTO
+    bool in_place = options->gear == TN_GEAR_AUTO
                         ? phase->kept_bytes > phase->copied_bytes + BLOCK_SIZE
-                        : heap->options.gear == TN_GEAR_IN_PLACE;
+                        : options->gear == TN_GEAR_IN_PLACE;
+    now->event.gave_up = seen->gave_up;
     now->event.gear = in_place ? TN_GEAR_IN_PLACE : TN_GEAR_COPY;
     now->event.copied_bytes = phase->copied_bytes;
+    now->event.parallel = seen->parallel;
+    now->deadline += seen->roots_ns;
+}
+
+static bool should_hand_over(const pause_state *now) {
+    const tn_heap *heap = now->heap;
+    if (heap->options.gear != TN_GEAR_AUTO) return heap->options.gear == TN_GEAR_UNTRACED;
+    /* Someone who asks for a collection wants garbage found, whatever the odds. */
+    if (now->request.cause != CAUSE_ALLOCATION && !is_last_resort(now->request.cause)) return false;
+    if (heap->budget.untraced) return true;
+
+    /* Stores and large objects can add work past the budget. And if scavenges have been taking most
+     * of the time, the program is owed a turn. */
+    bool too_much = budget_work(heap) - budget_work(heap) / 4 > heap->budget.most_work;
+    bool too_often = !heap->options.verify && heap->young.survival_rate > 0.5 &&
+                     heap->young.trust > 1 && !was_cut_short(now) &&
+                     !duty_allows(heap->duty, now->event.started, heap->options.pause_goal);
+    return now->request.kind < COLLECT_FULL && (too_much || too_often);
 }
 
 static void collect_young(pause_state *now) {
     tn_heap *heap = now->heap;
+    uint64_t started = os_nanoseconds();
     size_t old_before = heap->space.old_bytes;
-    /* Someone who asks for a collection wants garbage found, whatever the odds. */
-    bool by_choice =
-        now->request.cause == CAUSE_ALLOCATION || heap->options.gear == TN_GEAR_UNTRACED;
-    if (heap->budget.untraced && by_choice) {
+    if (should_hand_over(now)) {
         hand_over_young(&heap->space);
         now->event.gear = TN_GEAR_UNTRACED;
     } else {
         scavenge_and_learn(now);
     }
     now->event.promoted_bytes = heap->space.old_bytes - old_before;
+    now->event.phase_ns[TN_PHASE_SCAVENGE] = os_nanoseconds() - started;
+    heap->history =
+        pacer_after_period(heap->history, excess(heap->space.old_bytes, heap->budget.start_old),
+                           now->event.started - heap->last_pause_ended);
 }
 
-static void note_compaction(pause_state *now, size_t moved) {
-    now->event.compacted = true;
-    now->event.compacted_bytes += moved;
-}
-
-static void collect_old(pause_state *now) {
-    tn_heap *heap = now->heap;
-    space *objects = &heap->space;
-    budget_sweep(heap, SIZE_MAX);
-    occupancy before = budget_occupancy(heap);
-    now->event.promoted_bytes += objects->young_bytes;
-    hand_over_young(objects);
-
-    mark_roots(&heap->marker, &heap->world);
-    mark_step(&heap->marker, SIZE_MAX);
-    heap->live_bytes = heap->marker.marked_bytes;
-    heap->budgeted_since_full = 0;
-    heap->full_was_forced = now->request.cause == CAUSE_ALLOCATION;
-    sweep_begin(&heap->sweeper, objects, heap->live_bytes);
-    now->event.kind = COLLECT_FULL;
-
-    /* Poison must be in place before the program can look. */
-    if (objects->poison) budget_sweep(heap, SIZE_MAX);
-    if (now->request.kind != COLLECT_PACK && old_is_fragmented(&before)) {
-        budget_sweep(heap, SIZE_MAX);
-        size_t moved = compact_sparse(&heap->world);
-        if (moved) note_compaction(now, moved);
-    }
-}
-
-static void pack(pause_state *now) {
-    budget_sweep(now->heap, SIZE_MAX);
-    note_compaction(now, compact_fully(&now->heap->world));
-    now->event.kind = COLLECT_PACK;
-    if (now->request.cause == CAUSE_REQUEST) pool_trim(&now->heap->space.pool, 0);
-}
-
-static bool full_is_due(const pause_state *now) {
-    const allocation *wanted = now->request.wanted;
-    occupancy heap = budget_occupancy(now->heap);
-    if (wanted && wanted->size > LARGE_OBJECT) heap.old += wanted->size;
-    return old_pressure(&heap) >= 1;
-}
-
-static bool is_thrashing(pause_state *now) {
-    tn_heap *heap = now->heap;
-    if (now->event.kind == COLLECT_YOUNG || heap->tight_streak < THRASHING_STREAK - 1) return false;
-    budget_sweep(heap, SIZE_MAX);
-    return heap->tight_streak >= THRASHING_STREAK;
-}
-
-static bool serve(pause_state *now) {
-    const allocation *wanted = now->request.wanted;
-    budget_renew(now->heap);
-    if (!wanted) return true;
-    if (is_thrashing(now) || !budget_grant(now->heap, wanted, true)) return false;
-    if (wanted->bin) wanted->thread->held = lease_take_object(wanted);
-    return true;
-}
-
-static void verify_if_asked(const tn_heap *heap, const char *when) {
-    if (heap->options.verify) verify_heap(&heap->world, when);
-}
-
-/* Tries each kind of collection in turn, from the one asked for, until the waiting thread is
- * served. */
-static bool collect_until_served(pause_state *now) {
-    tn_heap *heap = now->heap;
-    collection_kind goal = now->request.kind;
-    collect_young(now);
-    if (goal == COLLECT_YOUNG && full_is_due(now)) goal = COLLECT_FULL;
-
-    for (;; goal++) {
-        if (goal == COLLECT_FULL && heap->options.compaction == TN_COMPACT_ALWAYS)
-            goal = COLLECT_PACK;
-        if (goal >= COLLECT_FULL && now->event.kind == COLLECT_YOUNG) collect_old(now);
-        if (goal == COLLECT_PACK) pack(now);
-        verify_if_asked(heap, "after a collection");
-        if (serve(now)) return true;
-        if (goal == COLLECT_PACK) break;
-    }
-    heap->tight_streak = 0;
-    now->event.exhausted = true;
-    return false;
-}
-
-static bool adopt_limit(tn_heap *heap, size_t limit) {
-    pool *blocks = &heap->space.pool;
-    if (pool_in_use(blocks) > limit) return false;
-    blocks->limit = limit;
-    heap->limit_given = true;
-    heap->tight_streak = 0;
-    pool_trim(blocks, limit);
-    budget_renew(heap);
-    return true;
+/* A heap that keeps ending its cycles nearly full gets a complete one, to see whether it is
+ * thrashing. */
+static void escalate_if_thrashing(pause_state *now) {
+    const tn_heap *heap = now->heap;
+    if (!now->request.wanted || now->request.kind >= COLLECT_FULL ||
+        heap->tight_streak < THRASHING_STREAK - 1)
+        return;
+    if (!marking_is_due(heap, 0) && !now->request.starved) return;
+    now->request.kind = COLLECT_FULL;
+    now->request.cause = now->event.cause = CAUSE_THRASHING;
 }
 
 static void run_phases(pause_state *now) {
     tn_heap *heap = now->heap;
     space *objects = &heap->space;
+    uint64_t goal = heap->options.pause_goal;
     now->granted = budget_spent(heap);
-    bool starved =
-        now->request.wanted && now->request.wanted->bin && now->granted < heap->budget.eden / 8;
-    heap->budgeted_since_full += starved ? objects->pool.limit / 16 : now->granted;
+    heap->budgeted_since_full += now->request.starved ? objects->pool.limit / 16 : now->granted;
     world_flush(&heap->world);
-    verify_if_asked(heap, "before a collection");
+    grey_add_unbarriered(objects);
+    if (heap->options.verify) verify_heap(&heap->world, "before a collection");
 
+    /* A thread that was slow to stop, or the verifier, must not leave the pause no time to work. */
+    now->began = max_size(now->event.started, os_nanoseconds() - goal / 4);
+    now->deadline = now->began + goal - goal / 4;
     now->event.bytes_before = object_bytes(objects);
-    bool done = collect_until_served(now);
-    if (now->request.new_limit) done = adopt_limit(heap, now->request.new_limit);
-    now->outcome = done ? PAUSE_DONE : PAUSE_FAILED;
+    now->outcome = PAUSE_DONE;
+    collect_young(now);
+    escalate_if_thrashing(now);
+    if (now->request.kind >= COLLECT_FULL) {
+        collect_fully(now);
+    } else {
+        marking_in_pause(now);
+    }
+    if (now->outcome != PAUSE_SERVED) budget_renew(heap);
+    world_remember_unfinished(&heap->world);
+    if (heap->options.verify && now->outcome != PAUSE_SERVED)
+        verify_heap(&heap->world, "after a collection");
+
+    now->event.marking = heap_is_marking(heap);
     now->event.bytes_after = object_bytes(objects);
     now->event.committed_bytes = objects->pool.committed + LOAD(objects->pool.ledger.bytes);
+}
+
+static void stop_and_collect(pause_state *now) {
+    tn_heap *heap = now->heap;
+    collection_event *event = &now->event;
+    event->started = os_nanoseconds();
+    gate_shut(&heap->crew.chores);
+    event->preempted = world_stop(&heap->world);
+    gate_close(&heap->crew.chores);
+    heap_lock(heap);
+    event->phase_ns[TN_PHASE_SAFEPOINT] = os_nanoseconds() - event->started;
+
+    STORE(heap->pauses, heap->pauses + 1);
+    run_phases(now);
+    bool chores_wait = heap_is_marking(heap) || heap->sweeper.unfinished || heap->trim_target ||
+                       faults_are_coming(heap);
+    event->ended = heap->last_pause_ended = os_nanoseconds();
+    heap->duty =
+        duty_after_pause(heap->duty, event->started, event->ended, heap->options.pause_goal);
+    heap_unlock(heap);
+
+    world_resume(&heap->world);
+    gate_open(&heap->crew.chores);
+    if (chores_wait) crew_wake(&heap->crew);
+    event->ended = os_nanoseconds();
+    heap_publish(heap, *event);
 }
 
 static void run_pause(void *argument) {
     pause_state *now = argument;
     tn_heap *heap = now->heap;
     pthread_mutex_lock(&heap->world.lock);
-    if (!now->request.wanted || heap->pauses == now->pauses_before) {
-        now->event.started = heap_age(heap);
-        world_stop(&heap->world);
-        heap_lock(heap);
-        STORE(heap->pauses, heap->pauses + 1);
-        run_phases(now);
-        heap_unlock(heap);
-        now->event.ended = heap->last_pause_ended = heap_age(heap);
-        world_resume(&heap->world);
-        event_publish(heap->listeners, &now->event);
-    }
+    if (!now->request.wanted || heap->pauses == now->pauses_before) stop_and_collect(now);
     pthread_mutex_unlock(&heap->world.lock);
 }
 
 pause_outcome pause_run(mutator *self, pause_request request) {
     tn_heap *heap = heap_of(self);
-    pause_state now = {
-        .heap = heap,
-        .request = request,
-        .pauses_before = LOAD(heap->pauses),
-        .event.cause = request.cause,
-        .outcome = PAUSE_OVERTAKEN,
-    };
+    if (request.kind >= COLLECT_FULL) {
+        heap_lock(heap);
+        if (heap->space.old_bytes + heap->space.young_bytes > 8 * MIB) want_helpers(heap);
+        heap_unlock(heap);
+        start_helpers_if_wanted(heap);
+    }
+    pause_state now = {.heap = heap,
+                       .request = request,
+                       .pauses_before = LOAD(heap->pauses),
+                       .event.cause = request.cause,
+                       .outcome = PAUSE_OVERTAKEN};
     run_stopped(run_pause, &now);
+    start_helpers_if_wanted(heap);
     return now.outcome;
 }
 
-bool pause_set_limit(mutator *self, size_t limit) {
-    tn_heap *heap = heap_of(self);
-    heap_lock(heap);
-    bool fits = adopt_limit(heap, limit);
-    heap_unlock(heap);
-    pause_request request = {.kind = COLLECT_PACK, .cause = CAUSE_LIMIT, .new_limit = limit};
-    return fits || pause_run(self, request) == PAUSE_DONE;
-}
-
 void pause_under_stress(mutator *self) {
+    /* Sixteen collections make a round: a marking cycle, a full collection, another cycle, and a
+     * full compaction, which also ends the quarantine. */
+    static const collection_kind round[16] = {
+        [0] = COLLECT_PACK, [2] = COLLECT_MARKING, [8] = COLLECT_FULL, [10] = COLLECT_MARKING};
     tn_heap *heap = heap_of(self);
-    uint64_t chance = __atomic_add_fetch(&heap->stress_chances, 1, __ATOMIC_RELAXED);
+    uint64_t chance = FETCH_ADD(heap->stress_chances, 1) + 1;
     if (chance % heap->options.stress) return;
-    uint64_t turn = chance / heap->options.stress;
-    collection_kind kind = turn % STRESS_PACK_EVERY == 0   ? COLLECT_PACK
-                           : turn % STRESS_FULL_EVERY == 0 ? COLLECT_FULL
-                                                           : COLLECT_YOUNG;
-    pause_run(self, (pause_request){.kind = kind, .cause = CAUSE_STRESS});
+    pause_run(self, (pause_request){.kind = round[chance / heap->options.stress % COUNT_OF(round)],
+                                    .cause = CAUSE_STRESS});
 }

@@ -1,38 +1,60 @@
 /* The driver: stops the world, and runs the phases in order.
  *
- *  1. Stop every thread, and flush what it holds.
- *  2. Scavenge, or hand the young generation over untraced.
- *  3. If a full collection is due or asked for: finish the last sweep, make the survivors old,
- * mark, and start a new sweep, which allocation will carry on. If the heap is fragmented, finish
- * that sweep at once, and compact.
- *  4. Make a new budget. If a thread is waiting for memory, serve it now, before other threads can
- *     use what was freed. If that fails, go back to 3; and if that fails too, compact fully.
- *  5. Resume the threads, and tell the listeners. */
+ *  1. Call the helpers off their chores, stop every thread, and flush what it holds.
+ *  2. Scavenge; or hand the young generation over untraced, if nearly all of it survives or there
+ * is no time to trace it.
+ *  3. If a marking cycle is due, start one: choose candidates for compaction, turn the barrier on,
+ * and shade the roots. Helpers and allocating threads mark while the program runs (marking.c).
+ *  4. If they have run dry, try to close the cycle: mark what is grey, shade from the survivors and
+ * the roots, and mark what that adds. If time runs out first, the program resumes and marking goes
+ * on. Otherwise compact the candidates, and begin the sweep, which is a chore (chores.c).
+ *  5. Make a new budget, resume the threads, and tell the listeners.
+ *
+ * A full collection that is asked for, or is the last resort of an allocation, does 3 and 4 with no
+ * deadline (full.c). */
 #ifndef TENURE_PAUSE_H
 #define TENURE_PAUSE_H
 
 #include "cycle/budget.h"
 
+typedef enum {
+    COLLECT_YOUNG,   /* and whatever marking is due */
+    COLLECT_MARKING, /* the same, and a cycle is due */
+    COLLECT_FULL,
+    COLLECT_PACK, /* a full collection and a full compaction */
+} collection_kind;
+
 typedef struct pause_request {
-    collection_kind kind; /* at least */
+    collection_kind kind;
     collection_cause cause;
-    const allocation *wanted; /* to be left in its thread's `held` */
+    const allocation *wanted; /* a full collection leaves it in its thread's `held` */
+    bool starved;             /* there was no memory for it, well before the budget was spent */
     size_t new_limit;         /* to be set if the heap then fits; zero for none */
 } pause_request;
 
 typedef enum {
     PAUSE_DONE,
     PAUSE_OVERTAKEN, /* another thread collected first, so the allocation may succeed by now */
-    PAUSE_FAILED,    /* the allocation or the new limit cannot be had */
+    PAUSE_SERVED,
+    PAUSE_FAILED, /* the allocation or the new limit cannot be had */
 } pause_outcome;
 
 /* The caller is running, and holds no lock. */
 INTERNAL pause_outcome pause_run(mutator *self, pause_request request);
 
-/* Returns false if the heap does not fit under `limit`, even after a full compaction. */
-INTERNAL bool pause_set_limit(mutator *self, size_t limit);
-
 /* Counts one chance to collect under `stress`, and collects at every Nth. */
 INTERNAL void pause_under_stress(mutator *self);
+
+/* A pause in progress, for the files that make up the driver. */
+typedef struct pause_state {
+    tn_heap *heap;
+    pause_request request;
+    uint64_t pauses_before;
+    uint64_t began;    /* as far as deadlines go */
+    uint64_t deadline; /* for work that can wait */
+    size_t granted;    /* in the period that is ending */
+    collection_event event;
+    pause_outcome outcome;
+} pause_state;
 
 #endif

@@ -20,45 +20,56 @@ enum {
 };
 
 /* A block's state is a byte in a table of its own, which the barrier and the tracing loops read
- * first. Outside a pause it is zero (free), OLD or YOUNG, perhaps with LEAF. */
+ * first. Outside a pause it is zero (free), OLD or YOUNG, perhaps with LEAF or CANDIDATE. */
 enum {
     STATE_OLD = TN_BLOCK_OLD,
     STATE_YOUNG = TN_BLOCK_YOUNG,
-    STATE_LEAF = 4,       /* its objects hold no references */
-    STATE_CONDEMNED = 8,  /* being scavenged; OLD or YOUNG is added if it turns out to be kept */
-    STATE_KEEPS = 16,     /* condemned, but the cells in `live` stay where they are */
-    STATE_PINNED = 32,    /* an ambiguous word points into it */
-    STATE_EVACUATED = 64, /* by compaction: each object's first word is its new address */
+    STATE_LEAF = 4,        /* its objects hold no references */
+    STATE_CONDEMNED = 8,   /* being scavenged; OLD or YOUNG is added if it turns out to be kept */
+    STATE_KEEPS = 16,      /* condemned, but the cells in `live` stay where they are */
+    STATE_PINNED = 32,     /* an ambiguous word points into it */
+    STATE_EVACUATED = 64,  /* by compaction: each object's first word is its new address */
+    STATE_CANDIDATE = 128, /* to be compacted when marking ends, so slots into it are recorded */
 };
+
+/* The lists that any thread may add a block to: of blocks with `slots`, `cards` or `grey` bits. */
+typedef enum { LIST_SLOTS, LIST_CARDS, LIST_GREY, BLOCK_LISTS } list_kind;
 
 /* A free block's descriptor is all zeros, apart from `resident`. */
 typedef struct block {
-    /* What tracing reads, in one cache line with the start of `mark`. */
+    /* What tracing reads, in a cache line that workers do not write. */
     uint64_t plain_refs; /* bit w: word w of each cell is a reference. Zero: ask the type. */
     size_t cell_size;
     char *start;
-    uint32_t reciprocal;  /* 2^32 / cell_size, rounded up; zero in a run */
-    uint32_t destination; /* while condemned: the buffer that its survivors are copied to */
-
-    uint64_t mark[CELL_WORDS];  /* cells that the trace in progress has reached */
-    uint64_t live[CELL_WORDS];  /* cells that hold an object; the rest are holes */
-    uint64_t slots[SLOT_WORDS]; /* remembered words */
-    uint64_t grey[CELL_WORDS];  /* marked cells that the marker's worklist had no room for */
+    uint32_t reciprocal; /* 2^32 / cell_size, rounded up; zero in a run */
+    union {
+        uint32_t destination; /* while condemned: the buffer that its survivors are copied to */
+        uint32_t referrers;   /* while a candidate: how many slots into it have been recorded */
+    };
 
     const struct type *type;
     struct bin *bin;    /* NULL in a run */
     struct block *head; /* itself, unless it continues a run */
     size_t extent;      /* the bytes of each cell that its object uses */
+
+    uint64_t mark[CELL_WORDS];  /* cells that the trace in progress has reached */
+    uint64_t live[CELL_WORDS];  /* cells that hold an object; the rest are holes */
+    uint64_t slots[SLOT_WORDS]; /* remembered words */
+    uint64_t grey[CELL_WORDS];  /* marked cells that wait to be scanned, and are on no worklist */
+
     struct block *next; /* in the young list, or in its bin's list of blocks with holes */
-    struct block *next_remembered, *next_carded, *next_grey;
+    struct block *links[BLOCK_LISTS];
     uint64_t cards; /* remembered stretches of 512 bytes */
     uint16_t cell_count;
-    uint16_t next_cell;       /* the holes before this one have been leased */
-    uint16_t resident;        /* memory is committed up to here, and reads as zero beyond */
-    uint16_t dirty;           /* in a new run: bytes that are still to be zeroed */
-    uint8_t age;              /* scavenges survived, while young */
-    uint8_t epoch;            /* differs from the space's while the block waits to be swept */
-    bool has_slots, has_grey; /* it is in those lists */
+    uint16_t next_cell; /* the holes before this one have been leased */
+    uint16_t resident;  /* memory is committed up to here, and reads as zero beyond */
+    uint16_t dirty;     /* in a new run: bytes that are still to be zeroed */
+    uint8_t age;        /* scavenges survived, while young */
+    uint8_t epoch;      /* differs from the space's while the block waits to be swept */
+    bool listed[BLOCK_LISTS];
+    bool unbarriered; /* its cards may have been written without barriers, behind the marker's back
+                       */
+    bool huge;        /* a run that was given huge pages */
 } __attribute__((aligned(64))) block;
 
 /* Fixed for the life of a heap. Tracing loops keep a copy at hand. */

@@ -1,16 +1,19 @@
 #include "heap/cards.h"
 
+/* Scanning this much of a new object costs about as much as copying a small one. */
+enum { BYTES_PER_CARDED_WORK = 64 };
+
 static size_t card_of(const void *address) { return (uintptr_t)address % BLOCK_SIZE / CARD_SIZE; }
 
 void cards_add(space *objects, const char *start, size_t bytes) {
+    FETCH_ADD(objects->carded_work, round_up(bytes, CARD_SIZE) / BYTES_PER_CARDED_WORK);
     for (const char *end = start + bytes; start < end;) {
         block *carded = block_at(&objects->pool.map, start);
         const char *stop =
             start + min_size((size_t)(end - start), (size_t)(carded->start + BLOCK_SIZE - start));
         uint64_t cards = range_mask(0, card_of(start), card_of(stop - 1) + 1);
-        if (!__atomic_fetch_or(&carded->cards, cards, __ATOMIC_RELAXED)) {
-            block_list_push(&objects->carded, carded, &carded->next_carded);
-        }
+        FETCH_OR(carded->cards, cards);
+        block_list_add(&objects->carded, LIST_CARDS, carded);
         start = stop;
     }
 }
@@ -48,28 +51,25 @@ static void visit_stretch(const space *objects, const block *carded, size_t from
     }
 }
 
-void cards_visit(const space *objects, const block *carded, uint64_t cards, part_visitor visit,
-                 void *context) {
-    for (size_t first = 0; (first = bits_find(&cards, first, 64, true)) < 64;) {
-        size_t end = bits_find(&cards, first, 64, false);
-        visit_stretch(objects, carded, first * CARD_SIZE, end * CARD_SIZE, visit, context);
-        first = end;
-    }
+bool cards_next_stretch(uint64_t cards, size_t *at, size_t *from, size_t *to) {
+    size_t first = bits_find(&cards, *at, 64, true);
+    *at = bits_find(&cards, first, 64, false);
+    *from = first * CARD_SIZE;
+    *to = *at * CARD_SIZE;
+    return first < 64;
 }
 
-bool cards_visit_next(space *objects, part_visitor visit, void *context) {
-    block *carded = objects->carded;
-    if (!carded) return false;
-    objects->carded = carded->next_carded;
-    uint64_t cards = carded->cards;
-    carded->cards = 0;
-    cards_visit(objects, carded, cards, visit, context);
-    return true;
+void cards_visit(const space *objects, const block *carded, uint64_t cards, part_visitor visit,
+                 void *context) {
+    for (size_t at = 0, from, to; cards_next_stretch(cards, &at, &from, &to);)
+        visit_stretch(objects, carded, from, to, visit, context);
 }
 
 void cards_clear(space *objects) {
-    for (block *each = objects->carded; each; each = each->next_carded) {
+    FOR_EACH_LISTED (each, objects->carded, LIST_CARDS) {
         each->cards = 0;
+        each->listed[LIST_CARDS] = false;
     }
-    objects->carded = NULL;
+    objects->carded.first = NULL;
+    objects->carded_work = 0;
 }

@@ -20,20 +20,13 @@ INTERNAL bool cards_cover(const space *objects, const char *object, const void *
 /* Is given a live object, and the range of offsets in it to scan. */
 typedef void (*part_visitor)(void *context, cell_ref cell, size_t from, size_t to);
 
+/* The first stretch of `cards` from card number `*at` on, as offsets into the block. Moves `*at`
+ * past it. Returns false if there is none. */
+INTERNAL bool cards_next_stretch(uint64_t cards, size_t *at, size_t *from, size_t *to);
+
 INTERNAL void cards_visit(const space *objects, const block *carded, uint64_t cards,
                           part_visitor visit, void *context);
 
-/* Removes one block's cards from the set and visits them. Returns false if the set is empty. */
-INTERNAL bool cards_visit_next(space *objects, part_visitor visit, void *context);
-
 INTERNAL void cards_clear(space *objects);
-
-/* Pushes onto a list that other threads may be pushing onto. `link` is the block's field for it. */
-static inline void block_list_push(block **list, block *added, block **link) {
-    *link = LOAD(*list);
-    while (
-        !__atomic_compare_exchange_n(list, link, added, true, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
-    }
-}
 
 #endif

@@ -189,6 +189,7 @@ static bool flatten(type *of, const tn_layout *layout) {
     of->alignment = max_size(max_size(layout->alignment, WORD), element ? element->alignment : 0);
     of->trace = layout->trace;
     of->uninitialized = layout->uninitialized;
+    of->concurrent_trace = layout->concurrent_trace;
     of->name = strdup(layout->name);
     if (!of->name) return false;
 
@@ -198,7 +199,7 @@ static bool flatten(type *of, const tn_layout *layout) {
     return !element || append_nested(of, tail_name(layout), layout->size, TO_THE_END, element);
 }
 
-type *type_from_layout(const type_table *table, const tn_layout *layout) {
+type *type_from_layout(type_table *table, const tn_layout *layout) {
     if (!check_layout(table, layout)) return NULL;
     type *made = calloc(1, sizeof *made);
     if (!made || !flatten(made, layout)) {

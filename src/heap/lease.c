@@ -1,5 +1,7 @@
 #include "heap/lease.h"
 
+#include "heap/grey.h"
+
 static generation generation_of(const space *objects, const block *head) {
     return state_at(&objects->pool.map, head->start) & STATE_OLD ? OLD : YOUNG;
 }
@@ -17,6 +19,7 @@ static size_t carve(space *objects, tn_buffer *buffer, block *head, size_t cells
     if (first == end) return 0;
 
     buffer->cursor = buffer->limit = cell_address(head, first);
+    buffer->state = LEASE_OPEN;
     buffer->cell_size = (uint32_t)head->cell_size;
     buffer->block = (uint32_t)(head - objects->pool.map.blocks);
     buffer->first_cell = (uint16_t)first;
@@ -38,7 +41,12 @@ size_t lease_eden(space *objects, tn_buffer *buffer, bin *owner, size_t cells, s
 
 size_t lease_holes(space *objects, tn_buffer *buffer, bin *owner, size_t cells) {
     size_t bytes = 0;
-    while (!bytes && owner->holes) {
+    while (!bytes && (owner->holes || owner->sparse)) {
+        if (!owner->holes) {
+            owner->holes = owner->sparse;
+            owner->sparse = owner->holes->next;
+            owner->holes->next = NULL;
+        }
         bytes = carve(objects, buffer, owner->holes, cells);
         if (is_all_leased(owner->holes)) owner->holes = owner->holes->next;
     }
@@ -79,11 +87,18 @@ size_t lease_close(space *objects, tn_buffer *buffer) {
     if (!lease_is_open(buffer)) return 0;
     block *head = lease_block(objects, buffer);
     size_t reached = (size_t)(buffer->cursor - head->start) / head->cell_size;
-    bits_assign(head->live, buffer->first_cell, reached, true);
+    bool shaded = objects->shading && generation_of(objects, head) == OLD;
+    for (size_t word = buffer->first_cell / 64U; word * 64 < reached; word++) {
+        uint64_t before = head->live[word],
+                 born = range_mask(word, buffer->first_cell, reached) & ~before;
+        STORE(head->live[word], before | born);
+        if (shaded) shade_cells(objects, head, word, born);
+    }
 
     size_t unused = hole_bytes_in(head, reached, buffer->end_cell);
     if (unused) take_back(objects, head, reached, buffer->end_cell, unused);
     *space_bytes(objects, generation_of(objects, head)) -= unused;
-    buffer->cursor = buffer->limit = NULL;
+    buffer->limit = buffer->cursor;
+    buffer->state = LEASE_CLOSED;
     return unused;
 }

@@ -17,7 +17,11 @@ typedef struct lease_set {
     size_t listed_count;
 } lease_set;
 
-static inline bool lease_is_open(const tn_buffer *buffer) { return buffer->limit != NULL; }
+/* A buffer's `state`. One that is not open has no cells, or a spare: one cell that is already live.
+ */
+enum { LEASE_CLOSED, LEASE_OPEN, LEASE_SPARE };
+
+static inline bool lease_is_open(const tn_buffer *buffer) { return buffer->state == LEASE_OPEN; }
 
 static inline block *lease_block(const space *objects, const tn_buffer *buffer) {
     return &objects->pool.map.blocks[buffer->block];
@@ -48,7 +52,8 @@ INTERNAL size_t lease_old(space *objects, tn_buffer *buffer, bin *owner, size_t 
 /* The same, for the whole of a new survivor block. */
 INTERNAL size_t lease_survivors(space *objects, tn_buffer *buffer, bin *owner, unsigned age);
 
-/* Returns the bytes that went unused. */
+/* Returns the bytes that went unused. The cursor stays where it is, and the limit comes to meet it.
+ */
 INTERNAL size_t lease_close(space *objects, tn_buffer *buffer);
 
 /* Points a used-up buffer at its lease's next hole, or at no more than `most` cells of it. Returns

@@ -16,6 +16,8 @@ enum { ADDRESSES_PER_BYTE = 4 };
 /* Making room under the limit returns at least this much, to spread the cost of the calls. */
 #define TRIM_BATCH (256 * KIB)
 
+#define MOST_IN_QUARANTINE (16 * MIB)
+
 static size_t block_count(const block_map *map) { return map->span / BLOCK_SIZE; }
 
 static size_t table_bytes(const block_map *map) {
@@ -43,7 +45,7 @@ static bool reserve_span(pool *blocks, size_t span) {
     return true;
 }
 
-bool pool_create(pool *blocks, size_t limit) {
+bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
     /* Reserve enough for the limit to be raised to all of memory, but leave the program half of
      * any address space limit, unless it asked for more. */
     const size_t unit = (size_t)ADDRESSES_PER_BYTE * OS_HUGE_PAGE;
@@ -58,11 +60,14 @@ bool pool_create(pool *blocks, size_t limit) {
         span = max_size(span / 2 / unit * unit, least);
     }
     blocks->limit = limit ? limit : min_size(os_physical_memory() / 4 * 3, pool_ceiling(blocks));
+    blocks->faults_may_be_huge = faults_may_be_huge;
+    pool_rewind(blocks);
+    if (!faults_may_be_huge) return true;
+
     os_use_huge_pages(blocks->map.base + SMALL_PAGES_UP_TO,
                       excess(pool_ceiling(blocks), SMALL_PAGES_UP_TO), true);
     size_t described = excess(blocks->zones[ZONE_SMALL].end, SMALL_PAGE_DESCRIPTORS);
     os_use_huge_pages(blocks->map.blocks + SMALL_PAGE_DESCRIPTORS, described * sizeof(block), true);
-    pool_rewind(blocks);
     return true;
 }
 
@@ -114,12 +119,29 @@ static void shorten_block(pool *blocks, block *each, size_t bytes) {
 
 static size_t bytes_in_last_block(size_t bytes) { return (bytes - 1) % BLOCK_SIZE + 1; }
 
-static bool wants_huge_pages(size_t count) {
-    return count * BLOCK_SIZE >= 2 * (size_t)OS_HUGE_PAGE;
+static size_t number_of(const pool *blocks, const block *each) {
+    return (size_t)(each - blocks->map.blocks);
+}
+
+size_t pool_extend(pool *blocks, block *head, size_t from, size_t bytes) {
+    size_t first = number_of(blocks, head), span = divide_up(bytes, BLOCK_SIZE);
+    size_t end = min_size(from + POOL_STEP, span);
+    blocks->promised -= pool_cost(min_size(bytes, end * BLOCK_SIZE) - from * BLOCK_SIZE);
+    for (size_t i = from; i < end; i++) {
+        claim_block(blocks, first + i, head, min_size(bytes - i * BLOCK_SIZE, BLOCK_SIZE));
+    }
+    if (end == span && !pool_room(blocks))
+        shorten_block(blocks, head + span - 1, bytes_in_last_block(bytes));
+    if (blocks->committed + LOAD(blocks->ledger.bytes) > blocks->limit) {
+        pool_trim(blocks, excess(blocks->limit, TRIM_BATCH));
+    }
+    return end - from;
 }
 
 block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
     if (pool_cost(bytes) + reserve > pool_room(blocks)) return NULL;
+    if (blocks->quarantine && blocks->committed - blocks->used > MOST_IN_QUARANTINE)
+        pool_rewind(blocks);
     zone *area = &blocks->zones[kind];
     size_t count = divide_up(bytes, BLOCK_SIZE), first = find_gap(blocks, area, count);
     if (first == area->end) return NULL;
@@ -127,47 +149,85 @@ block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
     bits_assign(blocks->taken, first, first + count, true);
     bits_assign(blocks->idle, first, first + count, false);
     area->high = max_size(area->high, first + count);
+    blocks->promised += pool_cost(bytes);
     block *head = &blocks->map.blocks[first];
-    for (size_t i = 0; i < count; i++) {
-        claim_block(blocks, first + i, head, min_size(bytes - i * BLOCK_SIZE, BLOCK_SIZE));
-    }
-    /* The last block is left out, so that no huge page commits more than was charged. */
-    if (wants_huge_pages(count)) os_use_huge_pages(head->start, (count - 1) * BLOCK_SIZE, true);
+    pool_extend(blocks, head, 0, bytes);
 
-    if (!pool_room(blocks)) shorten_block(blocks, head + count - 1, bytes_in_last_block(bytes));
-    if (blocks->committed + LOAD(blocks->ledger.bytes) > blocks->limit) {
-        pool_trim(blocks, excess(blocks->limit, TRIM_BATCH));
-    }
+    /* The last block is left out, so that no huge page commits more than was charged. */
+    head->huge = count >= 2 * POOL_STEP && blocks->faults_may_be_huge;
+    if (head->huge) os_use_huge_pages(head->start, (count - 1) * BLOCK_SIZE, true);
     return head;
+}
+
+bool pool_has_idle_block(const pool *blocks) {
+    const zone *area = &blocks->zones[ZONE_SMALL];
+    size_t next = bits_find(blocks->taken, area->hints[0], area->high, false);
+    return next < area->high && bit_test(blocks->idle, next);
 }
 
 /* Leaves `slots` and `grey` alone: they are large, and a block that has any is never freed. */
 static void reset_descriptor(block *each) {
-    ASSERT(!each->has_slots && !each->cards && !each->has_grey);
+    ASSERT(!each->listed[LIST_SLOTS] && !each->listed[LIST_CARDS] && !each->listed[LIST_GREY]);
     uint16_t resident = each->resident;
     memset(each, 0, offsetof(block, slots));
-    memset((char *)each + offsetof(block, type), 0, sizeof *each - offsetof(block, type));
+    memset((char *)each + offsetof(block, next), 0, sizeof *each - offsetof(block, next));
     each->resident = resident;
 }
 
-void pool_give_back(pool *blocks, block *head) {
-    size_t first = (size_t)(head - blocks->map.blocks), count = block_span(head);
-    zone *area = &blocks->zones[first < blocks->zones[ZONE_SMALL].end ? ZONE_SMALL : ZONE_RUNS];
-    if (wants_huge_pages(count)) os_use_huge_pages(head->start, (count - 1) * BLOCK_SIZE, false);
-
-    block_set_state(&blocks->map, head, 0);
-    for (size_t i = 0; i < count; i++) {
-        blocks->used -= charge_of(head + i);
-        reset_descriptor(head + i);
-    }
-    bits_assign(blocks->taken, first, first + count, false);
-    bits_assign(blocks->idle, first, first + count, true);
-
+static void make_idle(pool *blocks, size_t first, size_t end) {
+    bits_assign(blocks->taken, first, end, false);
+    bits_assign(blocks->idle, first, end, true);
     if (blocks->quarantine) return;
+
     /* A gap that was too short for n + 1 blocks, and has now grown, starts at most n earlier. */
-    for (size_t n = 0; n < ZONE_HINTS; n++) {
+    bool small = first < blocks->zones[ZONE_SMALL].end;
+    zone *area = &blocks->zones[small ? ZONE_SMALL : ZONE_RUNS];
+    for (size_t n = 0; n < (small ? 1 : ZONE_HINTS); n++) {
         area->hints[n] = min_size(area->hints[n], max_size(excess(first, n), area->first));
     }
+}
+
+bool pool_give_back(pool *blocks, block *head) {
+    size_t first = number_of(blocks, head), end = block_span(head), kept = excess(end, POOL_STEP);
+    if (head->huge) os_use_huge_pages(head->start, (end - 1) * BLOCK_SIZE, false);
+    head->huge = false;
+    head->cell_size = head->extent = kept * BLOCK_SIZE;
+
+    for (block *each = head + kept; each < head + end; each++) {
+        STORE(*state_place(&blocks->map, each->start), 0);
+        blocks->used -= charge_of(each);
+        reset_descriptor(each);
+    }
+    make_idle(blocks, first + kept, first + end);
+    return kept == 0;
+}
+
+block *pool_set_aside(pool *blocks) {
+    zone *area = &blocks->zones[ZONE_SMALL];
+    size_t first = round_up(area->high, POOL_STEP),
+           after = blocks->committed + POOL_STEP * BLOCK_COST;
+    if (first + POOL_STEP > area->end || after + LOAD(blocks->ledger.bytes) > blocks->limit)
+        return NULL;
+    bits_assign(blocks->taken, first, first + POOL_STEP, true);
+    area->high = first + POOL_STEP;
+    blocks->committed = after;
+    return &blocks->map.blocks[first];
+}
+
+/* A huge page stays huge when the advice is taken back, but no other thread will fault on one. */
+void pool_fault_in(const pool *blocks, block *first) {
+    char *start = blocks->map.base + number_of(blocks, first) * BLOCK_SIZE;
+    for (size_t i = 0; i < POOL_STEP; i++) {
+        os_populate((char *)first[i].slots, sizeof first[i].slots + sizeof first[i].grey);
+    }
+    if (!blocks->faults_may_be_huge) os_use_huge_pages(start, OS_HUGE_PAGE, true);
+    os_populate(start, OS_HUGE_PAGE);
+    if (!blocks->faults_may_be_huge) os_use_huge_pages(start, OS_HUGE_PAGE, false);
+}
+
+void pool_add_idle(pool *blocks, block *first) {
+    for (size_t i = 0; i < POOL_STEP; i++) first[i].resident = BLOCK_SIZE;
+    make_idle(blocks, number_of(blocks, first), number_of(blocks, first) + POOL_STEP);
 }
 
 void pool_trim_run(pool *blocks, block *head) {
@@ -211,9 +271,10 @@ block *pool_next(const pool *blocks, size_t *position) {
     for (const zone *area = blocks->zones; area < blocks->zones + ZONES; area++) {
         size_t from = max_size(*position, area->first);
         while ((from = bits_find(blocks->taken, from, area->high, true)) < area->high) {
-            /* A run may have been placed across the position since the last call. */
+            /* A run may have been placed across the position since the last call. A block with no
+             * head is set aside, or waits to be committed. */
             block *found = &blocks->map.blocks[from], *head = found->head;
-            from = (size_t)(head - blocks->map.blocks) + block_span(head);
+            from = head ? number_of(blocks, head) + block_span(head) : from + 1;
             *position = from;
             if (found == head) return head;
         }

@@ -20,6 +20,9 @@ typedef enum { ZONE_SMALL, ZONE_RUNS, ZONES } zone_kind;
 
 enum { ZONE_HINTS = 16 };
 
+/* No call commits or frees more blocks than this, a huge page's worth, so none takes long. */
+enum { POOL_STEP = OS_HUGE_PAGE / BLOCK_SIZE };
+
 typedef struct zone {
     size_t first, end;
     size_t high;              /* no block from here on has ever been used */
@@ -32,18 +35,20 @@ typedef struct pool {
     zone zones[ZONES];
     uint64_t *taken, *idle; /* a bit for each block */
     size_t limit, used, committed;
-    bool quarantine; /* freed blocks are passed over until pool_rewind, so poison lasts */
+    size_t promised;         /* to the blocks of new runs that are not yet committed */
+    bool faults_may_be_huge; /* a fault on a huge page can take milliseconds */
+    bool quarantine;         /* freed blocks are passed over until pool_rewind, so poison lasts */
 } pool;
 
 /* A `limit` of zero means the default. On failure, says why and returns false. */
-INTERNAL bool pool_create(pool *blocks, size_t limit);
+INTERNAL bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge);
 INTERNAL void pool_destroy(pool *blocks);
 
 /* The highest limit that the reserved addresses can serve. */
 INTERNAL size_t pool_ceiling(const pool *blocks);
 
 static inline size_t pool_in_use(const pool *blocks) {
-    return blocks->used + LOAD(blocks->ledger.bytes);
+    return blocks->used + blocks->promised + LOAD(blocks->ledger.bytes);
 }
 
 static inline size_t pool_room(const pool *blocks) {
@@ -55,12 +60,25 @@ static inline size_t pool_cost(size_t bytes) {
     return round_up(bytes, OS_PAGE) + divide_up(bytes, BLOCK_SIZE) * sizeof(block);
 }
 
-/* The lowest free blocks that hold `bytes`, with `start`, `head` and `dirty` set. NULL if that
- * would leave less than `reserve` bytes under the limit. */
+/* The lowest free blocks that hold `bytes`, or NULL if that would leave less than `reserve` bytes
+ * under the limit. It commits the first step of them, and pool_extend each of the others. A block
+ * that is committed has its `start`, `head` and `dirty` set. */
 INTERNAL block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve);
+INTERNAL size_t pool_extend(pool *blocks, block *head, size_t from, size_t bytes);
 
-/* Frees a small block or a run, and resets its state and descriptor. */
-INTERNAL void pool_give_back(pool *blocks, block *head);
+/* Whether the next small block is idle, so that using it will cause no page fault. */
+INTERNAL bool pool_has_idle_block(const pool *blocks);
+
+/* Frees a small block, or the last step of a run, and resets the states and descriptors. Returns
+ * whether the head was among them. */
+INTERNAL bool pool_give_back(pool *blocks, block *head);
+
+/* Page faults, taken ahead of need. The first call sets aside a huge page's worth of small blocks
+ * that were never used, or returns NULL if the limit leaves no room. The second faults
+ * them in, and needs no lock. The third makes them idle. */
+INTERNAL block *pool_set_aside(pool *blocks);
+INTERNAL void pool_fault_in(const pool *blocks, block *first);
+INTERNAL void pool_add_idle(pool *blocks, block *first);
 
 /* Returns the pages past the end of a run's object, which an earlier use may have left behind. */
 INTERNAL void pool_trim_run(pool *blocks, block *head);

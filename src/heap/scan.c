@@ -1,12 +1,14 @@
 #include "heap/scan.h"
 
-void scan_block(const block_map *map, const block *head, visitor visit, void *context) {
-    for (size_t word = 0; word < cell_words(head); word++) {
-        FOR_EACH_BIT (bit, head->live[word]) {
-            char *object = cell_address(head, word * 64 + bit);
-            scan_value(map, head->type, object, 0, head->extent, visit, context);
-        }
-    }
+void run_trace_callback(const type *of, tn_visitor *phase) {
+    if (!of->concurrent_trace) spin_acquire(&of->table->callbacks);
+    of->trace(phase, (void *)(uintptr_t)phase->holder);
+    if (!of->concurrent_trace) spin_release(&of->table->callbacks);
+}
+
+NOINLINE void scan_object(const block_map *map, const block *head, char *object, visitor visit,
+                          void *context) {
+    scan_value(map, head->type, object, 0, head->extent, visit, context);
 }
 
 UNSANITIZED void scan_ambiguous_range(const block_map *map, const void *start, const void *end,

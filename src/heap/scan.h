@@ -33,14 +33,24 @@ ALWAYS_INLINE void ignore_ambiguous(void *context, const void *word, const void 
     (void)context, (void)word, (void)holder;
 }
 
-static inline uintptr_t load_slot(const void *slot) { return LOAD(*(const tn_word *)slot); }
+/* Marking reads slots and tags while the program writes them, however it likes. It checks what it
+ * gets, so that race is by design. */
+#ifdef __SANITIZE_THREAD__
+#define RACY static UNSANITIZED __attribute__((unused))
+#else
+#define RACY static inline
+#endif
+
+RACY uintptr_t load_slot(const void *slot) {
+    return __atomic_load_n((const tn_word *)slot, __ATOMIC_ACQUIRE);
+}
 
 static inline bool tag_in_range(const field *of, uint64_t tag) {
     return tag - of->first_tag <= of->last_tag - of->first_tag;
 }
 
-static inline uint64_t pair_tag(const field *of, const char *slot) {
-    const unsigned char *bytes = (const unsigned char *)slot + of->tag_distance;
+RACY uint64_t pair_tag(const field *of, const char *slot) {
+    const volatile unsigned char *bytes = (const unsigned char *)slot + of->tag_distance;
     uint64_t tag = bytes[0];
     for (size_t i = 1; i < of->tag_size && of->tags >> (8 * i); i++)
         tag |= (uint64_t)bytes[i] << (8 * i);
@@ -62,7 +72,7 @@ ALWAYS_INLINE uintptr_t field_address(const field *of, const char *slot, uintptr
 ALWAYS_INLINE void visit_address(void *slot, uintptr_t word, uintptr_t address, const void *holder,
                                  visitor visit, void *context) {
     uintptr_t moved = (uintptr_t)visit.reference(context, (void *)address, holder);
-    if (moved != address) *(tn_word *)slot = word + (moved - address);
+    if (moved != address) STORE(*(tn_word *)slot, word + (moved - address));
 }
 
 ALWAYS_INLINE void scan_reference(void *slot, visitor visit, void *context) {
@@ -85,6 +95,9 @@ ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slo
     if (address) visit_address(slot, word, address, slot, visit, context);
 }
 
+/* Callbacks that are not marked as concurrent run one at a time, even in a parallel pause. */
+INTERNAL void run_trace_callback(const type *of, tn_visitor *phase);
+
 /* Scans the slots of a value of type `of` whose offsets lie from `from` up to `to`. The trace
  * callback goes with offset zero. */
 ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value, size_t from,
@@ -101,7 +114,8 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
                 scan_encoded(map, each, value + offset, visit, context);
         }
     }
-    if (of->trace && from == 0) of->trace(&(tn_visitor){visit.reference, context, value}, value);
+    if (of->trace && from == 0)
+        run_trace_callback(of, &(tn_visitor){visit.reference, context, value});
 }
 
 /* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
@@ -113,8 +127,24 @@ ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *
     }
 }
 
-/* Visits each live object in a block: for passes that are not worth a loop of their own. */
-INTERNAL void scan_block(const block_map *map, const block *head, visitor visit, void *context);
+/* For loops that are not worth specialising. */
+INTERNAL void scan_object(const block_map *map, const block *head, char *object, visitor visit,
+                          void *context);
+
+/* Visits each live object in a block. */
+ALWAYS_INLINE void scan_block(const block_map *map, const block *head, visitor visit,
+                              void *context) {
+    for (size_t word = 0; word < cell_words(head); word++) {
+        FOR_EACH_BIT (bit, head->live[word]) {
+            char *object = cell_address(head, word * 64 + bit);
+            if (LIKELY(head->plain_refs)) {
+                scan_plain(head->plain_refs, object, visit, context);
+            } else {
+                scan_object(map, head, object, visit, context);
+            }
+        }
+    }
+}
 
 /* Visits memory in which any word may be a reference. The compiler may have kept only a pointer
  * just past the end of an array, so such a word counts for that array too. */

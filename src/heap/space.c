@@ -1,10 +1,17 @@
 #include "heap/space.h"
 
+#include "heap/grey.h"
+
 #include <string.h>
+
+_Static_assert(LARGE_OBJECT <= POOL_STEP * BLOCK_SIZE,
+               "a young run is committed and freed in one step");
 
 static void enter_generation(space *objects, block *head, generation age, unsigned leaf) {
     head->epoch = objects->epoch;
-    block_set_state(&objects->pool.map, head, age | leaf);
+    for (size_t i = 0; i < min_size(block_span(head), POOL_STEP); i++) {
+        STORE(*state_place(&objects->pool.map, head[i].start), (uint8_t)(age | leaf));
+    }
     if (age == YOUNG) {
         head->next = objects->young;
         objects->young = head;
@@ -33,15 +40,27 @@ block *space_new_run(space *objects, size_t size, size_t reserve) {
     bit_set(head->live, 0);
 
     generation age = size > LARGE_OBJECT ? OLD : YOUNG;
+    if (age == OLD && objects->shading) {
+        bit_set(head->mark, 0);
+        FETCH_ADD(objects->marked_bytes, size);
+    }
     enter_generation(objects, head, age, STATE_LEAF);
     *space_bytes(objects, age) += size;
     return head;
 }
 
+size_t space_extend_run(space *objects, block *head, size_t from) {
+    size_t count = pool_extend(&objects->pool, head, from, head->cell_size);
+    for (size_t i = from; i < from + count; i++) {
+        STORE(*state_place(&objects->pool.map, head[i].start), (uint8_t)(STATE_OLD | STATE_LEAF));
+    }
+    return count;
+}
+
 void space_zero_run_block(block *part) { memset(part->start, 0, part->dirty); }
 
 void space_finish_run(space *objects, block *head, const type *of) {
-    head->type = of;
+    STORE(head->type, of);
     if (!type_is_leaf(of)) block_change_state(&objects->pool.map, head, STATE_LEAF, 0);
 }
 
@@ -49,24 +68,29 @@ void space_promote_block(space *objects, block *head, size_t live_cells) {
     block_change_state(&objects->pool.map, head, ~(unsigned)STATE_LEAF, STATE_OLD);
     objects->old_bytes += live_cells * head->cell_size;
     space_offer_holes(objects, head, live_cells);
+    for (size_t word = 0; objects->shading && word < cell_words(head); word++) {
+        shade_cells(objects, head, word, head->live[word]);
+    }
 }
 
 void space_offer_holes(space *objects, block *head, size_t live_cells) {
     size_t holes = head->cell_count - live_cells;
     head->next_cell = holes ? 0 : head->cell_count;
     if (!holes) return;
-    head->next = head->bin->holes;
-    head->bin->holes = head;
+    block **list =
+        live_cells && live_cells < head->cell_count / 3U ? &head->bin->sparse : &head->bin->holes;
+    head->next = *list;
+    *list = head;
     space_count_holes(objects, head->bin, (ptrdiff_t)holes);
 }
 
 void space_forget_holes(space *objects) {
-    for (type *each = objects->types.all; each; each = each->next) {
-        for (bin *owner = each->bins; owner < each->bins + each->bin_count; owner++) {
-            owner->holes = NULL;
-            owner->hole_cells = owner->claimed_cells = 0;
-        }
+    for (bin *owner = objects->bins_with_holes; owner; owner = owner->next_with_holes) {
+        owner->holes = owner->sparse = NULL;
+        owner->has_had_holes = false;
+        owner->hole_cells = owner->claimed_cells = 0;
     }
+    objects->bins_with_holes = NULL;
     objects->hole_bytes = 0;
 }
 
@@ -87,7 +111,14 @@ size_t space_keep_marked(space *objects, block *head) {
     return count;
 }
 
-void space_free_block(space *objects, block *head) {
+bool space_free_block(space *objects, block *head) {
     if (UNLIKELY(objects->poison)) memset(head->start, POISON, head->cell_count * head->cell_size);
-    pool_give_back(&objects->pool, head);
+    return pool_give_back(&objects->pool, head);
+}
+
+void space_lock(space *objects) {
+    for (unsigned turns = 0; turns < 200; os_back_off(&turns)) {
+        if (pthread_mutex_trylock(&objects->lock) == 0) return;
+    }
+    pthread_mutex_lock(&objects->lock);
 }

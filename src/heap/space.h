@@ -8,10 +8,9 @@
 #ifndef TENURE_SPACE_H
 #define TENURE_SPACE_H
 
+#include "heap/list.h"
 #include "heap/pool.h"
 #include "heap/type.h"
-
-#include <pthread.h>
 
 /* An object above this size is large, and born old. A smaller one that needs a run is born young,
  * so that a short-lived buffer dies cheaply, but is never copied. */
@@ -19,17 +18,27 @@
 
 typedef enum { YOUNG = STATE_YOUNG, OLD = STATE_OLD } generation;
 
+/* The colour that an object gets on becoming old: white, unless marking is under way. */
+typedef enum { SHADE_NOTHING, SHADE_GREY, SHADE_BLACK } shading;
+
 typedef struct space {
     pool pool;
     pthread_mutex_t lock;
     type_table types;
 
-    block *young;      /* every young head */
-    block *remembered; /* the blocks that have `slots` set; pushed without the lock */
-    block *carded;     /* the blocks that have `cards` set; the same */
-    uint8_t epoch;     /* advances when marking ends */
-    bool closing_all;  /* no lease will open until every one has closed */
-    bool poison;       /* overwrite what is freed */
+    block *young; /* every young head */
+    bin *bins_with_holes;
+
+    /* Not under the lock: see remembered.h and grey.h. */
+    block_list remembered, carded;
+    size_t remembered_slots, carded_work; /* roughly, since the last scavenge */
+    block_list grey, grey_in_pauses;
+    size_t marked_bytes;
+
+    shading shading;  /* changes only in a pause */
+    uint8_t epoch;    /* advances when marking ends */
+    bool closing_all; /* no lease will open until every one has closed */
+    bool poison;      /* overwrite what is freed */
 
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */
@@ -41,6 +50,11 @@ static inline size_t *space_bytes(space *objects, generation age) {
 }
 
 static inline void space_count_holes(space *objects, bin *owner, ptrdiff_t cells) {
+    if (!owner->has_had_holes) {
+        owner->has_had_holes = true;
+        owner->next_with_holes = objects->bins_with_holes;
+        objects->bins_with_holes = owner;
+    }
     /* A lease may come upon holes that an earlier one left behind uncounted. */
     if (cells < -(ptrdiff_t)owner->hole_cells) cells = -(ptrdiff_t)owner->hole_cells;
     owner->hole_cells += (size_t)cells;
@@ -61,7 +75,8 @@ static inline size_t block_live_cells(const block *head) {
 }
 
 static inline bool block_has_ambiguous(const block *part) {
-    return part->head->type && part->head->type->has_ambiguous;
+    const type *of = LOAD(part->head->type);
+    return of && of->has_ambiguous;
 }
 
 /* The object that an ambiguous word points into, if any. */
@@ -74,8 +89,13 @@ static inline cell_ref space_find_object(const space *objects, const void *addre
 /* An empty small block, or NULL if that would leave less than `reserve` bytes under the limit. */
 INTERNAL block *space_new_block(space *objects, bin *owner, generation age, size_t reserve);
 
-/* A run for one object. It has no type, and is not traced, until space_finish_run. */
+/* A run for one object. It has no type, and is not traced, until space_finish_run. Before that, the
+ * blocks after its first few are to be committed with space_extend_run. */
 INTERNAL block *space_new_run(space *objects, size_t size, size_t reserve);
+
+/* Commits the next few blocks of a new run, from the one numbered `from` in it. Returns how many.
+ */
+INTERNAL size_t space_extend_run(space *objects, block *head, size_t from);
 
 /* Zeroes what needs it in one block of a new run. Takes no lock. */
 INTERNAL void space_zero_run_block(block *part);
@@ -91,6 +111,11 @@ INTERNAL void space_forget_holes(space *objects);
 /* Makes the marked cells the only live ones, and clears the marks. Returns their number. */
 INTERNAL size_t space_keep_marked(space *objects, block *head);
 
-INTERNAL void space_free_block(space *objects, block *head);
+/* Of a long run, frees only the last few blocks, and returns false. */
+INTERNAL bool space_free_block(space *objects, block *head);
+
+/* The lock is held for microseconds, so waiting for it spins before it sleeps. */
+INTERNAL void space_lock(space *objects);
+static inline void space_unlock(space *objects) { pthread_mutex_unlock(&objects->lock); }
 
 #endif

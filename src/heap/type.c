@@ -72,6 +72,7 @@ static int compare_types(const void *left, const void *right) {
     ORDER_BY(a->field_count, b->field_count);
     ORDER_BY((uintptr_t)a->trace, (uintptr_t)b->trace);
     ORDER_BY(a->uninitialized, b->uninitialized);
+    ORDER_BY(a->concurrent_trace, b->concurrent_trace);
     int order = strcmp(a->name, b->name);
     for (size_t i = 0; !order && i < a->field_count; i++) {
         order = memcmp(&a->fields[i], &b->fields[i], offsetof(field, name));
@@ -95,8 +96,6 @@ const type *type_intern(type_table *table, type *candidate) {
         report("cannot define %s: out of memory", candidate->name);
     } else {
         table->bin_count = first + candidate->bin_count;
-        candidate->next = table->all;
-        table->all = candidate;
         ledger_charge(table->ledger, sizeof(type) + candidate->field_count * sizeof(field) +
                                          candidate->bin_count * sizeof(bin));
         return candidate;

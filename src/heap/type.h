@@ -7,6 +7,7 @@
 #define TENURE_TYPE_H
 
 #include "base/ledger.h"
+#include "base/lock.h"
 #include "heap/block.h"
 
 /* A field's `count` when it repeats to the end of the object. */
@@ -33,9 +34,12 @@ typedef struct bin {
     uint32_t number;
 
     /* Under the space's lock: */
-    block *eden;       /* a young block that is not yet all leased */
-    block *holes;      /* old, swept blocks with holes that are not yet leased */
-    size_t hole_cells; /* the number of those holes */
+    block *eden;   /* a young block that is not yet all leased */
+    block *holes;  /* old, swept blocks with holes that are not yet leased */
+    block *sparse; /* the same, but mostly holes: used last, in the hope that they can be emptied */
+    struct bin *next_with_holes;
+    bool has_had_holes; /* since the last marking, so it is in that list */
+    size_t hole_cells;  /* the number of those holes */
 
     /* In a pause: */
     size_t claimed_cells; /* how many of the holes a phase has plans for */
@@ -49,14 +53,13 @@ typedef struct bin {
 
 typedef struct type {
     struct tn_type_info info; /* first: a tn_type points here */
-    const struct type_table *table;
-    struct type *next;
+    struct type_table *table;
     char *name;
     size_t alignment;
     field *fields;
     size_t field_count;
     tn_trace_fn trace;
-    bool uninitialized;
+    bool uninitialized, concurrent_trace;
     bool has_ambiguous;
     size_t bin_count;
     bin *bins;
@@ -64,8 +67,8 @@ typedef struct type {
 
 typedef struct type_table {
     ledger *ledger;
-    void *index; /* a tsearch tree */
-    type *all;
+    spin_lock callbacks;
+    void *index;      /* a tsearch tree */
     size_t bin_count; /* bin 0 does not exist: its buffer stays empty, for types with no cell */
 } type_table;
 
@@ -89,7 +92,7 @@ static inline bin *type_bin(const type *of, size_t size) {
 
 /* Defined in layout.c. Checks a description and makes a type of it, as yet without bins. On a
  * mistake, reports it and returns NULL. */
-INTERNAL type *type_from_layout(const type_table *table, const tn_layout *layout);
+INTERNAL type *type_from_layout(type_table *table, const tn_layout *layout);
 INTERNAL void type_free(type *dead);
 
 /* Takes over `candidate`, and returns it or the equal type that came before. Returns NULL, with a

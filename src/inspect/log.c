@@ -4,11 +4,23 @@ static double mebibytes(size_t bytes) { return (double)bytes / (double)MIB; }
 
 static void log_event(listener *self, const collection_event *event) {
     (void)self;
-    static const char *const causes[] = {"allocation", "request", "stress", "new limit"};
+    static const char *const causes[] = {
+        "allocation",
+        "request",
+        "stress",
+        "new limit",
+        "last resort: allocation outran marking",
+        "last resort: no room",
+        "last resort: thrashing",
+    };
     static const char *const gears[] = {"", "copy", "in place", "untraced"};
-    report("%.3fs %s (%s, %s%s%s) %.1f -> %.1f MiB, promoted %.1f, committed %.1f, pause %.3f ms",
-           (double)event->started / 1e9, event->kind == COLLECT_YOUNG ? "young" : "full",
-           causes[event->cause], gears[event->gear], event->compacted ? ", compacted" : "",
+    if (event->kind > EVENT_FULL) return;
+    report("%.3fs %s (%s, %s%s%s%s%s%s%s) %.1f -> %.1f MiB, promoted %.1f, committed %.1f, pause "
+           "%.3f ms",
+           (double)event->started / 1e9, event->kind == EVENT_YOUNG ? "young" : "full",
+           causes[event->cause], gears[event->gear], event->gave_up ? ", gave up" : "",
+           event->marking ? ", marking" : "", event->parallel ? ", parallel" : "",
+           event->preempted ? ", preempted" : "", event->compacted ? ", compacted" : "",
            event->exhausted ? ", exhausted" : "", mebibytes(event->bytes_before),
            mebibytes(event->bytes_after), mebibytes(event->promoted_bytes),
            mebibytes(event->committed_bytes), (double)(event->ended - event->started) / 1e6);

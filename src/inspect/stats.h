@@ -3,21 +3,26 @@
 #define TENURE_STATS_H
 
 #include "base/event.h"
+#include "inspect/times.h"
 
-#include <pthread.h>
-
-/* Sums the events into the fields of tn_stats that count collections. */
+/* Sums the events into the fields of tn_stats that tell of collections and time. */
 typedef struct tally {
     listener listener;
     pthread_mutex_t lock;
+    uint64_t pause_goal;
     tn_stats totals;
+    histogram pauses, time_to_safepoint;
+    utilisation utilisation;
 } tally;
 
-INTERNAL void tally_init(tally *self, listener **listeners);
+/* `self` is all zeros. */
+INTERNAL void tally_init(tally *self, listener **listeners, uint64_t pause_goal);
 INTERNAL void tally_destroy(tally *self);
-INTERNAL tn_stats tally_read(tally *self);
 
-/* Defined in log.c: prints one line for each event. */
+/* `born` is the reading of the clock when the heap was made. */
+INTERNAL tn_stats tally_read(tally *self, uint64_t born);
+
+/* Defined in log.c: prints one line for each collection. */
 INTERNAL void log_init(listener *self, listener **listeners);
 
 #endif

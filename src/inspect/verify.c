@@ -9,6 +9,7 @@ typedef struct verifier {
     const space *space;
     const block_map *map;
     const char *when;
+    bool expects_marks;
     uint64_t *visited; /* a bit for each cell that could exist in the blocks in use */
     char **stack;
     size_t depth;
@@ -64,6 +65,11 @@ static void reach(verifier *self, cell_ref cell) {
     __builtin_prefetch(self->stack[self->depth++]);
 }
 
+static bool is_white(const verifier *self, cell_ref cell) {
+    return self->expects_marks && (state_at(self->map, cell.block->start) & STATE_OLD) &&
+           !bit_test(cell.block->mark, cell.index);
+}
+
 static void check_reference(verifier *self, const char *target, const void *slot, bool interior) {
     if (!map_contains(self->map, target)) {
         if ((uintptr_t)target != UINTPTR_MAX / UINT8_MAX * POISON) return;
@@ -81,6 +87,10 @@ static void check_reference(verifier *self, const char *target, const void *slot
         fail_at(self, "missed barrier", target, "was stored without tn_store and is a young ",
                 name);
     }
+    if (is_white(self, cell)) {
+        fail_at(self, "missed barrier", target, "was stored without tn_store and is an unmarked ",
+                name);
+    }
     reach(self, cell);
 }
 
@@ -88,7 +98,8 @@ static void check_ambiguous(void *context, const void *word, const void *holder)
     (void)holder;
     verifier *self = context;
     cell_ref cell = space_find_object(self->space, word);
-    if (cell.block) reach(self, cell);
+    /* A stray word may have come to point at an object since it was scanned. */
+    if (cell.block && !is_white(self, cell)) reach(self, cell);
 }
 
 static void *check_reported(void *context, void *object, const void *holder) {
@@ -146,16 +157,18 @@ static void check_blocks(const verifier *self) {
     const space *objects = self->space;
     size_t young = 0, old = 0, used = 0, young_blocks = 0, listed = 0;
     FOR_EACH_HEAD (head, &objects->pool) {
-        unsigned state = state_at(self->map, head->start) & ~(unsigned)STATE_LEAF;
+        unsigned state =
+            state_at(self->map, head->start) & ~(unsigned)(STATE_LEAF | STATE_CANDIDATE);
         if (state != STATE_OLD)
             expect_total(self, "the bits of a block's state", STATE_YOUNG, state);
-        if (block_is_swept(objects, head)) {
+        if (block_is_swept(objects, head) && (!objects->shading || state == STATE_YOUNG)) {
             expect_total(self, "marks left over", 0, bits_count(head->mark, 0, head->cell_count));
         }
         size_t cells = bits_count(block_objects(objects, head), 0, head->cell_count);
         *(state == STATE_OLD ? &old : &young) += cells * head->cell_size;
         young_blocks += state == STATE_YOUNG;
-        for (size_t i = 0; i < block_span(head); i++) used += head[i].resident + sizeof(block);
+        for (size_t i = 0; i < block_span(head); i++)
+            used += head[i].head ? head[i].resident + sizeof(block) : 0;
     }
     for (const block *each = objects->young; each; each = each->next) listed++;
     expect_total(self, "young blocks", listed, young_blocks);
@@ -164,13 +177,14 @@ static void check_blocks(const verifier *self) {
     expect_total(self, "used bytes", objects->pool.used, used);
 }
 
-void verify_heap(const world *threads, const char *when) {
+static void verify_with(const world *threads, const char *when, bool expects_marks) {
     const space *objects = threads->space;
     const zone *zones = objects->pool.zones;
     size_t cells =
         zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
     size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
-    verifier self = {.space = objects, .map = &objects->pool.map, .when = when};
+    verifier self = {
+        .space = objects, .map = &objects->pool.map, .when = when, .expects_marks = expects_marks};
     self.visited = os_reserve(bytes, OS_PAGE);
     if (!self.visited) FATAL("verify: no address space for the check");
     self.stack = (char **)(self.visited + WORDS_FOR_BITS(cells));
@@ -185,3 +199,6 @@ void verify_heap(const world *threads, const char *when) {
     }
     os_release(self.visited, bytes);
 }
+
+void verify_heap(const world *threads, const char *when) { verify_with(threads, when, false); }
+void verify_marks(const world *threads) { verify_with(threads, "during marking", true); }

@@ -12,4 +12,8 @@
 /* The world is stopped and flushed. On a fault, names it and aborts. `when` is for the message. */
 INTERNAL void verify_heap(const world *threads, const char *when);
 
+/* The same, when marking is complete: this second, stop-the-world trace must reach no white object.
+ */
+INTERNAL void verify_marks(const world *threads);
+
 #endif

@@ -45,6 +45,12 @@ void os_discard(void *start, size_t bytes) {
     memset(last_page, 0, (size_t)(end - last_page));
 }
 
+void os_populate(char *start, size_t bytes) {
+    for (size_t offset = 0; offset < bytes; offset += OS_PAGE) {
+        __atomic_fetch_or(start + offset, 0, __ATOMIC_RELAXED);
+    }
+}
+
 void os_use_huge_pages(void *start, size_t bytes, bool wanted) {
     madvise(start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }

@@ -2,6 +2,7 @@
 #ifndef TENURE_OS_H
 #define TENURE_OS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +25,9 @@ INTERNAL void os_release(void *start, size_t bytes);
 /* Zeroes a reserved range, and gives its whole pages back to the system. */
 INTERNAL void os_discard(void *start, size_t bytes);
 
+/* Commits a range that nothing else is using, by writing to each page. */
+INTERNAL void os_populate(char *start, size_t bytes);
+
 INTERNAL void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 INTERNAL size_t os_physical_memory(void);
 
@@ -38,12 +42,38 @@ typedef struct os_stack {
 
 INTERNAL bool os_current_stack(os_stack *stack);
 
-/* Sleeps while `*word` is `seen`. It may return early, and leaves errno alone. */
-INTERNAL void os_wait(uint32_t *word, uint32_t seen);
+/* The CPUs that this process may use. */
+INTERNAL unsigned os_cpu_count(void);
+
+/* Starts a thread that takes none of the program's signals. */
+INTERNAL bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
+
+/* Called on each turn of a loop that waits for another thread. It spins at first, and then lets
+ * other threads run. `*turns` starts at zero. */
+INTERNAL void os_back_off(unsigned *turns);
+
+/* Sleeps while `*word` is `seen`, for at most `nanoseconds` unless that is zero. It may return
+ * early, and leaves errno alone. */
+INTERNAL void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 INTERNAL void os_wake(uint32_t *word);
 
 /* Has `hook` called when this thread exits. Every caller passes the same function. */
 INTERNAL bool os_at_thread_exit(void (*hook)(void *));
+
+/* ---- Signals ---- */
+
+INTERNAL int os_thread_id(void);
+
+/* The number of a signal that may be used to interrupt threads, from its name without "SIG"; or
+ * zero. NULL gives the default. */
+INTERNAL int os_signal_named(const char *name);
+INTERNAL bool os_signal_is_usable(int number);
+
+/* Has `action` run on a thread of this process, in a signal handler, with the thread's registers on
+ * its stack. Every caller passes the same function. The handler is installed at the first use, and
+ * again if the program has replaced it; it passes every signal that is not ours to the program's.
+ */
+INTERNAL void os_interrupt(int thread_id, int number, void (*action)(void));
 
 /* ---- The process ---- */
 

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,15 +19,47 @@ bool os_current_stack(os_stack *stack) {
     return error == 0;
 }
 
-static void futex(uint32_t *word, int operation, uint32_t value) {
+unsigned os_cpu_count(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0) return CPU_SETSIZE;
+    return (unsigned)CPU_COUNT(&allowed);
+}
+
+bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started) pthread_setname_np(*thread, "tenure helper");
+    return started;
+}
+
+void os_back_off(unsigned *turns) {
+    if (++*turns > 200) {
+        sched_yield();
+        return;
+    }
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static void futex(uint32_t *word, int operation, uint32_t value, const struct timespec *timeout) {
     int saved = errno;
-    syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+    syscall(SYS_futex, word, operation, value, timeout, NULL, 0);
     errno = saved;
 }
 
-void os_wait(uint32_t *word, uint32_t seen) { futex(word, FUTEX_WAIT_PRIVATE, seen); }
+void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds) {
+    struct timespec timeout = {(time_t)(nanoseconds / 1000000000),
+                               (long)(nanoseconds % 1000000000)};
+    futex(word, FUTEX_WAIT_PRIVATE, seen, nanoseconds ? &timeout : NULL);
+}
 
-void os_wake(uint32_t *word) { futex(word, FUTEX_WAKE_PRIVATE, INT_MAX); }
+void os_wake(uint32_t *word) { futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL); }
 
 static pthread_mutex_t exit_key_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;

@@ -8,41 +8,61 @@ size_t old_target(const occupancy *heap) {
 
 static size_t headroom(const occupancy *heap) { return excess(old_target(heap), heap->live); }
 
-/* Eden takes whatever the old generation has not, down to this. */
-static size_t eden_floor(const occupancy *heap) {
+size_t old_eden_floor(const occupancy *heap) {
     return min_size(heap->eden_wanted, headroom(heap) / (heap->mostly_untraced ? 16 : 2));
 }
 
-static bool eden_is_squeezed(const occupancy *heap) { return heap->room < eden_floor(heap) / 2; }
+static bool eden_is_squeezed(const occupancy *heap) {
+    return heap->room < old_eden_floor(heap) / 2;
+}
 
 /* A full collection may not cure a shortage of blocks, so the next one must first be earned. */
 static bool is_earned(const occupancy *heap) { return heap->allocated >= headroom(heap) / 2; }
 
 size_t old_room_for_eden(const occupancy *heap) {
     if (!is_earned(heap)) return 0;
-    return min_size(eden_floor(heap), excess(heap->swept_room, eden_floor(heap) / 32));
+    return min_size(old_eden_floor(heap), excess(heap->swept_room, old_eden_floor(heap) / 32));
 }
+
+static size_t allowance(const occupancy *heap) { return headroom(heap) - old_eden_floor(heap); }
+
+/* What is promoted during marking outlives it, so a longer runway than this costs more in extra
+ * cycles than it saves in help from the program. */
+static size_t runway(const occupancy *heap) { return min_size(heap->runway, allowance(heap) / 2); }
 
 /* Holes and partly used blocks can leave eden short while the count of bytes still looks good. */
 static bool is_short_of_blocks(const occupancy *heap) {
+    if (heap->room == SIZE_MAX) return false;
+    if (heap->old > heap->live + allowance(heap) / 4 && heap->room + heap->holes / 2 < runway(heap))
+        return true;
     return is_earned(heap) &&
            (heap->room < old_room_for_eden(heap) + 64 * KIB || eden_is_squeezed(heap));
 }
 
 double old_pressure(const occupancy *heap) {
     if (is_short_of_blocks(heap)) return 1;
-    size_t allowance = headroom(heap) - eden_floor(heap);
-    return (double)excess(heap->old, heap->live) / (double)max_size(allowance, 1);
+    return (double)excess(heap->old, heap->live) /
+           (double)max_size(allowance(heap) - runway(heap), 1);
+}
+
+size_t old_finish_line(const occupancy *heap) {
+    return max_size(heap->live + allowance(heap), heap->old + runway(heap)) +
+           old_eden_floor(heap) / 2 + 1;
 }
 
 size_t old_eden_allowance(const occupancy *heap) {
     size_t unused = excess(old_target(heap), heap->old + heap->young);
-    return min_size(heap->eden_wanted, max_size(unused, max_size(eden_floor(heap), 32 * KIB)));
+    return min_size(heap->eden_wanted, max_size(unused, max_size(old_eden_floor(heap), 32 * KIB)));
 }
 
-/* Holes that a whole cycle's promotions did not fill are of the wrong type or size. */
+bool old_wants_blocks(const occupancy *heap) {
+    return heap->holes > headroom(heap) / 4 || heap->swept_room < headroom(heap) / 2;
+}
+
+/* Holes that the rest of the cycle will not fill are of the wrong type or size. */
 bool old_is_fragmented(const occupancy *heap) {
-    return heap->holes > headroom(heap) / 4 || eden_is_squeezed(heap);
+    return excess(heap->holes, runway(heap)) > headroom(heap) / 4 &&
+           heap->room < old_eden_floor(heap);
 }
 
 bool old_is_tight(size_t kept_bytes, size_t limit) {

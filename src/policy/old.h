@@ -17,14 +17,21 @@ typedef struct occupancy {
     size_t swept_room; /* the same, when the last sweep ended */
     size_t holes;      /* in old blocks */
     size_t eden_wanted;
+    size_t runway;        /* what the old generation is likely to grow by while it is marked */
     bool mostly_untraced; /* so eden is needed only for samples */
 } occupancy;
 
 /* What the heap may grow to before the next full collection. */
 INTERNAL size_t old_target(const occupancy *heap);
 
-/* How near a full collection is: 0 just after one, and 1 or more when it is due. */
+/* Eden takes whatever the old generation has not, down to this. */
+INTERNAL size_t old_eden_floor(const occupancy *heap);
+
+/* How near the next marking is: 0 just after one, and 1 or more when it is due. */
 INTERNAL double old_pressure(const occupancy *heap);
+
+/* The size of the old generation by which a marking that starts now should be over. */
+INTERNAL size_t old_finish_line(const occupancy *heap);
 
 /* The free blocks that the old generation should not grow into. */
 INTERNAL size_t old_room_for_eden(const occupancy *heap);
@@ -32,7 +39,9 @@ INTERNAL size_t old_room_for_eden(const occupancy *heap);
 /* How much of the eden that is wanted there is room for. */
 INTERNAL size_t old_eden_allowance(const occupancy *heap);
 
-/* Whether the full collection that is about to start should compact. */
+/* For the marking that is about to start: whether it should compact the sparse blocks, and whether
+ * any others too. */
+INTERNAL bool old_wants_blocks(const occupancy *heap);
 INTERNAL bool old_is_fragmented(const occupancy *heap);
 
 /* A heap is thrashing after this many full collections in a row have left it tight. */

@@ -18,24 +18,46 @@
 
 enum { LONGEST_STREAK = 5 };
 
+/* Marking in place or on many threads can be quicker than this, but the next scavenge may have to
+ * copy, alone. */
+#define LEAST_NS_PER_WORK 8.0
+
+/* Some 200 µs: four times what it takes to wake a helper. */
+enum { WORK_WORTH_HELP = 16384 };
+
 young_plan young_first_plan(void) {
-    return (young_plan){.eden = CACHED_EDEN, .survivor_eighths = 1};
+    return (young_plan){
+        .eden = CACHED_EDEN, .survivor_eighths = 1, .ns_per_work = 2 * LEAST_NS_PER_WORK};
 }
 
 static double share(size_t part, size_t whole) { return whole ? (double)part / (double)whole : 0; }
 
-streak streak_after_sample(streak before, size_t survived, size_t sampled) {
-    if (share(survived, sampled) < NEARLY_TOTAL) return 0;
+streak streak_after_sample(streak before, size_t survived, size_t sampled, bool cut_short) {
+    if (share(survived, sampled) < NEARLY_TOTAL || (cut_short && !before)) return 0;
     return (streak)min_size(before + 1U, LONGEST_STREAK);
 }
 
-static size_t next_eden(size_t eden, const survival *seen, uint64_t pause_goal) {
-    /* What fits in four fifths of the goal, if the time grows in step with eden. */
-    size_t period = seen->period_bytes;
-    double affordable = 0.8 * (double)period * share(pause_goal, seen->scavenge_ns + 1);
-    size_t most = affordable < (double)LARGEST_EDEN ? (size_t)affordable : LARGEST_EDEN;
+/* The largest period whose scavenge would take two thirds of the goal.
+ *
+ * Survivors are of two kinds. The elder half of eden shows the share that lasts, which grows with
+ * eden. The rest is data in flight, which a smaller eden would only copy more often; so it shrinks
+ * eden only if it does not fit in the goal at all. */
+static size_t affordable_period(const survival *seen, uint64_t pause_goal) {
+    double time = share(seen->scavenge_ns - seen->roots_ns + 1, pause_goal), room = 0.67;
+    size_t survived = seen->eden_survived + seen->aged_survived;
+    size_t in_flight = excess(seen->eden_survived, 2 * seen->elder_survived);
+    double fixed =
+        time * share(in_flight, survived + seen->born_old_bytes / 4 + seen->eden_bytes / 64);
+    if (fixed < 1 && !seen->gave_up) {
+        room = room - fixed > 0.2 ? room - fixed : 0.2;
+        time -= fixed;
+    }
+    double period = (double)seen->period_bytes * room / time;
+    return period < (double)LARGEST_EDEN ? (size_t)period : LARGEST_EDEN;
+}
 
-    /* One slow scavenge may be a fluke, so shrink by half at most. */
+static size_t next_eden(size_t eden, const survival *seen, size_t most) {
+    size_t period = seen->period_bytes;
     if (most < period) return max_size(max_size(most, min_size(eden, period) / 2), SMALLEST_EDEN);
 
     double cost = share(seen->scavenge_ns, seen->scavenge_ns + seen->program_ns);
@@ -46,20 +68,63 @@ static size_t next_eden(size_t eden, const survival *seen, uint64_t pause_goal) 
 /* A larger to-space pays when objects die in it, and wastes a copy when they do not. */
 static unsigned next_survivor_eighths(unsigned eighths, const survival *seen) {
     double again = share(seen->aged_survived, seen->aged_bytes);
-    if (seen->aged_bytes && again < 0.5 && seen->to_space_filled && eighths < 8) return 2 * eighths;
+    if (seen->aged_bytes && again < 0.5 && seen->to_space_filled && eighths < 32)
+        return 2 * eighths;
     return again > NEARLY_TOTAL && eighths > 1 ? eighths / 2 : eighths;
 }
 
+/* Quick to rise, since that is what overruns, but not so quick that one descheduling halves eden.
+ */
+static double next_rate(double rate, const survival *seen) {
+    if (seen->work < 4096 || seen->gave_up) return rate;
+    double measured = share(seen->scavenge_ns - seen->roots_ns, seen->work);
+    if (measured > 2 * rate) measured = 2 * rate;
+    rate += (measured - rate) / (measured > rate ? 2 : 8);
+    return rate > LEAST_NS_PER_WORK ? rate : LEAST_NS_PER_WORK;
+}
+
 young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal) {
+    plan.ns_per_work = next_rate(plan.ns_per_work, seen);
+    plan.helpers_paid = seen->helpers_share >= 0.25 && seen->work > 4 * WORK_WORTH_HELP;
+    plan.usual_scan =
+        seen->scavenge_ns - seen->roots_ns < pause_goal ? seen->scanned : plan.usual_scan / 2;
+    if (plan.solo_turns) plan.solo_turns--;
+    if (seen->helpers_share > 0 && seen->helpers_share < 0.1) plan.solo_turns = 4;
+
     /* A collection that came early, on request say, tells little about a full eden. */
-    if (seen->period_bytes < min_size(plan.eden, CACHED_EDEN) / 4) return plan;
-    return (young_plan){
-        .eden = next_eden(plan.eden, seen, pause_goal),
-        .survivor_eighths = next_survivor_eighths(plan.survivor_eighths, seen),
-        .streak = streak_after_sample(plan.streak, seen->eden_survived + seen->born_old_bytes,
-                                      seen->eden_bytes + seen->born_old_bytes),
-        .survival_rate = share(seen->eden_survived, seen->eden_bytes),
-    };
+    if (seen->period_bytes < min_size(plan.eden, SMALLEST_EDEN) / 2) return plan;
+    /* One slow scavenge may be a fluke, unless it was far over. */
+    size_t most = affordable_period(seen, pause_goal);
+    bool fluke = most < seen->period_bytes && !plan.overran &&
+                 seen->scavenge_ns - seen->roots_ns < pause_goal;
+    plan.overran = most < seen->period_bytes;
+    if (fluke) return plan;
+    plan.eden = next_eden(plan.eden, seen, most);
+    if (seen->gave_up) return plan;
+    bool full_size =
+        min_size(plan.eden, seen->largest_eden) <= seen->period_bytes + seen->period_bytes / 4 ||
+        seen->work_was_limit;
+    plan.trust =
+        full_size || plan.trust > 1 ? (streak)min_size(plan.trust + 1U, LONGEST_STREAK + 1) : 0;
+    plan.survivor_eighths = next_survivor_eighths(plan.survivor_eighths, seen);
+    plan.streak = streak_after_sample(plan.streak, seen->eden_survived + seen->born_old_bytes,
+                                      seen->eden_bytes + seen->born_old_bytes, seen->cut_short);
+    if (!seen->cut_short) plan.survival_rate = share(seen->eden_survived, seen->eden_bytes);
+    return plan;
+}
+
+size_t young_most_work(young_plan plan, uint64_t pause_goal) {
+    return (size_t)(0.75 * (double)pause_goal / plan.ns_per_work);
+}
+
+uint64_t young_time_to_trace(young_plan plan, size_t work, uint64_t pause_goal) {
+    uint64_t to_give_up = (uint64_t)((double)work * plan.ns_per_work);
+    return max_size(excess(pause_goal + pause_goal / 2, to_give_up), pause_goal / 2);
+}
+
+size_t young_work_before_help(young_plan plan) {
+    if (plan.solo_turns) return SIZE_MAX;
+    return plan.helpers_paid ? WORK_WORTH_HELP / 16 : WORK_WORTH_HELP;
 }
 
 bool young_stays_in_place(double density, bool holes_to_fill) {

@@ -5,15 +5,36 @@
 
 #include "base/base.h"
 
+/* A scavenge's work is counted in small objects reached. A remembered slot counts as one too. */
+enum { WORK_PER_BLOCK = 16 };
+static inline size_t young_work(size_t objects, size_t bytes) { return objects + bytes / 128; }
+
+/* What it takes to give up on tracing these bytes, in the same unit: a pass over those with
+ * references. */
+static inline size_t young_work_to_give_up(size_t objects, size_t bytes, bool have_references) {
+    return (have_references ? objects / 6 + bytes / 256 : 0) +
+           2 * WORK_PER_BLOCK * bytes / (32 * KIB);
+}
+
 /* What one scavenge saw. */
 typedef struct survival {
     size_t eden_bytes, eden_survived;
+    size_t elder_survived;            /* in the half of eden that was allocated first */
     size_t aged_bytes, aged_survived; /* in the from-space */
     size_t born_old_bytes;
+    size_t largest_eden; /* that the heap has room for, holes aside */
     size_t period_bytes; /* all that threads were granted, whether or not they used it */
     bool to_space_filled;
+    bool cut_short;      /* for want of room, say */
+    bool work_was_limit; /* the period ended on its budget of work, not of bytes */
+    bool parallel, gave_up;
+    double helpers_share; /* of the work */
+    size_t work;
+    size_t scanned; /* the part of that which workers count as they go */
     uint64_t scavenge_ns;
-    uint64_t program_ns; /* in the period before it */
+    uint64_t giving_up_ns; /* the part of that after the deadline */
+    uint64_t roots_ns;     /* the part of that which no choice of eden would change */
+    uint64_t program_ns;   /* in the period before it */
 } survival;
 
 /* How many samples in a row have found nearly everything alive, in one bin or in all of eden. With
@@ -21,21 +42,39 @@ typedef struct survival {
  * all bins are sampled together, and dead old objects cannot keep each other's streaks going. */
 typedef uint8_t streak;
 
-INTERNAL streak streak_after_sample(streak before, size_t survived, size_t sampled);
-
-static inline bool streak_skips(streak length, uint64_t period) {
-    return period & ((UINT64_C(1) << length) - 1);
-}
+/* A sample that was cut short may carry a streak on, but not start one. */
+INTERNAL streak streak_after_sample(streak before, size_t survived, size_t sampled, bool cut_short);
 
 typedef struct young_plan {
     size_t eden;               /* wanted; there may be room for less */
     unsigned survivor_eighths; /* each survivor space is this many eighths of eden */
     streak streak;             /* the periods that it skips are untraced */
+    streak trust;              /* caps every streak: see young_skips */
     double survival_rate;      /* of eden, when it was last traced */
+    double ns_per_work;
+    size_t usual_scan;   /* of the last scavenge, if it kept to the goal */
+    unsigned solo_turns; /* scavenges to go without helpers, who did not pay last time */
+    bool helpers_paid;
+    bool overran; /* the last scavenge called for a smaller eden */
 } young_plan;
+
+/* Whether a streak lets this period go unsampled. Everything survives an eden that is smaller than
+ * the data in flight, so streaks count only once eden has been tried at the largest size that it
+ * can have. */
+static inline bool young_skips(young_plan plan, streak length, uint64_t period) {
+    return period & ((UINT64_C(1) << min_size(length, excess(plan.trust, 1))) - 1);
+}
 
 INTERNAL young_plan young_first_plan(void);
 INTERNAL young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal);
+
+/* The most work that a period may store up, in remembered slots and in what it would take to give
+ * up on eden. A scavenge gives up in time to do that and still end within twice the goal. */
+INTERNAL size_t young_most_work(young_plan plan, uint64_t pause_goal);
+INTERNAL uint64_t young_time_to_trace(young_plan plan, size_t work, uint64_t pause_goal);
+
+/* How much of a scavenge is done alone before helpers are called. */
+INTERNAL size_t young_work_before_help(young_plan plan);
 
 /* An untraced period costs the same at any length. Short ones bring the next sample sooner. */
 #define LONGEST_UNTRACED_PERIOD (4 * MIB)

@@ -1,16 +1,22 @@
 #include "threads/handles.h"
 
 static handle_chunk *current_chunk(const mutator *self) {
-    tn_handle *limit = self->visible.handles.limit;
-    return limit ? (handle_chunk *)(limit - HANDLES_PER_CHUNK) : NULL;
+    uintptr_t top = (uintptr_t)self->visible.handles.top;
+    return top ? (handle_chunk *)((top - 1) / TN_HANDLE_CHUNK * TN_HANDLE_CHUNK) : NULL;
 }
 
 bool handles_grow(mutator *self) {
     handle_chunk *full = current_chunk(self);
     handle_chunk **link = full ? &full->next : &self->handle_chunks;
-    if (!*link) *link = ledger_allocate(&mutator_space(self)->pool.ledger, sizeof(handle_chunk));
-    if (!*link) return false;
-    self->visible.handles = (tn_scope){(*link)->handles, (*link)->handles + HANDLES_PER_CHUNK};
+    if (!*link) {
+        const pool *memory = &mutator_space(self)->pool;
+        if (LOAD(memory->ledger.bytes) > LOAD(memory->limit) / 4 * 3) return false;
+        *link = aligned_alloc(TN_HANDLE_CHUNK, sizeof(handle_chunk));
+        if (!*link) return false;
+        (*link)->next = NULL;
+        ledger_charge(&mutator_space(self)->pool.ledger, sizeof(handle_chunk));
+    }
+    self->visible.handles.top = (*link)->handles;
     return true;
 }
 
@@ -23,10 +29,18 @@ handle_chunk *handles_next(const mutator *self, const handle_chunk *chunk, size_
     return next;
 }
 
-void handles_destroy(mutator *self) {
-    while (self->handle_chunks) {
-        handle_chunk *dead = self->handle_chunks;
-        self->handle_chunks = dead->next;
+static void free_chunks(mutator *self, handle_chunk **link) {
+    while (*link) {
+        handle_chunk *dead = *link;
+        *link = dead->next;
         ledger_free(&mutator_space(self)->pool.ledger, dead, sizeof *dead);
     }
 }
+
+void handles_trim(mutator *self) {
+    const handle_chunk *current = current_chunk(self);
+    handle_chunk *spare = current ? current->next : self->handle_chunks;
+    if (spare) free_chunks(self, &spare->next);
+}
+
+void handles_destroy(mutator *self) { free_chunks(self, &self->handle_chunks); }

@@ -1,7 +1,9 @@
 #include "threads/mutator.h"
 
 #include "heap/remembered.h"
+#include "threads/barrier.h"
 #include "threads/handles.h"
+#include "threads/preempt.h"
 #include "threads/roots.h"
 #include "threads/safepoint.h"
 
@@ -10,7 +12,7 @@
 /* What a thread with a few hundred types touches of that. */
 #define MUTATOR_CHARGE (4 * (size_t)OS_PAGE)
 
-static _Thread_local mutator *attached;
+static _Thread_local mutator *attached __attribute__((tls_model("initial-exec")));
 
 mutator *mutators_of_this_thread(void) { return attached; }
 
@@ -30,11 +32,13 @@ static void join_world(void *argument) {
     mutator *self = argument;
     world *threads = self->world;
     self->parked = true;
+    FETCH_ADD(threads->parked, 1);
     self->stack_pointer = __builtin_frame_address(0);
     self->sibling = attached;
     attached = self;
 
     pthread_mutex_lock(&threads->lock);
+    self->visible.watched_states = watched_states(threads);
     self->next = threads->mutators;
     self->link = &threads->mutators;
     if (self->next) self->next->link = &self->next;
@@ -54,10 +58,10 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     self->attachments = 1;
     self->precise = precise;
     self->stack = stack;
+    self->thread_id = os_thread_id();
     self->leases = (lease_set){.buffers = self->visible.buffers, .listed = (uint32_t *)(self + 1)};
     self->visible.block_states = blocks->map.states;
     self->visible.block_mask = blocks->map.state_mask;
-    self->visible.watched_states = STATE_YOUNG;
     self->visible.status = status | STATUS_STOPPED;
     run_stopped(join_world, self);
     return self;
@@ -67,14 +71,15 @@ static void leave_world(void *argument) {
     mutator *self = argument;
     world *threads = self->world;
     pthread_mutex_lock(&threads->lock);
-    pthread_mutex_lock(&threads->space->lock);
+    space_lock(threads->space);
     mutator_flush(self);
     while (self->own_roots) root_remove(threads, self->own_roots);
-    pthread_mutex_unlock(&threads->space->lock);
+    space_unlock(threads->space);
 
     handles_destroy(self);
     ledger_free(&threads->space->pool.ledger, self->saved, self->saved_capacity * WORD);
     ledger_refund(&threads->space->pool.ledger, MUTATOR_CHARGE);
+    if (self->parked) FETCH_SUB(threads->parked, 1);
     *self->link = self->next;
     if (self->next) self->next->link = self->link;
     pthread_mutex_unlock(&threads->lock);
@@ -89,18 +94,17 @@ void mutator_detach(mutator *self) {
     os_release(self, MUTATOR_ADDRESSES);
 }
 
-void mutator_flush_stores(mutator *self) {
-    space *objects = mutator_space(self);
-    for (size_t i = 0; i < self->logged; i++) {
-        const void *slot = self->store_log[i];
-        if (map_contains(&objects->pool.map, slot)) remember_slot(objects, slot);
-    }
-    self->logged = 0;
-}
+/* The cell that a preempted thread was left with, whether or not it has taken it since. */
+static char *spare_cell(const tn_buffer *buffer) { return buffer->limit - buffer->cell_size; }
 
 void mutator_close_lease(mutator *self, tn_buffer *buffer) {
-    if (!lease_is_open(buffer)) return;
     space *objects = mutator_space(self);
+    if (buffer->state == LEASE_SPARE) {
+        remember_object(objects, spare_cell(buffer));
+        buffer->cursor = buffer->limit;
+        buffer->state = LEASE_CLOSED;
+    }
+    if (!lease_is_open(buffer)) return;
     const char *first = cell_address(lease_block(objects, buffer), buffer->first_cell);
     if ((state_at(&objects->pool.map, first) & (STATE_OLD | STATE_LEAF)) == STATE_OLD) {
         cards_add(objects, first, (size_t)(buffer->cursor - first));
@@ -110,14 +114,70 @@ void mutator_close_lease(mutator *self, tn_buffer *buffer) {
     if (unused) buffer->next_grant /= 2;
 }
 
+/* The thread may have read the cursor and not yet moved it. So the cursor stays, and the cell that
+ * it points at becomes a live object, pinned until the thread next reaches a safepoint. */
+static void close_behind_its_back(mutator *self, tn_buffer *buffer) {
+    if (buffer->state == LEASE_SPARE) remember_object(mutator_space(self), spare_cell(buffer));
+    if (!lease_is_open(buffer)) return;
+    char *cursor = buffer->cursor;
+    bool spare = cursor != buffer->limit;
+    if (spare) buffer->cursor += buffer->cell_size;
+    mutator_close_lease(self, buffer);
+    buffer->cursor = cursor;
+    if (spare) buffer->state = LEASE_SPARE;
+}
+
+/* The thread may have stored, and not yet run the barrier. It has the slot in a register. */
+static void remember_if_slot(void *context, const void *word, const void *holder) {
+    (void)holder;
+    space *objects = context;
+    cell_ref cell = space_find_object(objects, word);
+    if (!cell.block || (state_at(&objects->pool.map, word) & (STATE_OLD | STATE_LEAF)) != STATE_OLD)
+        return;
+    remember_slot(objects, (const char *)word - (uintptr_t)word % WORD);
+}
+
+static void scan_preempted_stack(mutator *self, void (*take)(void *, const void *, const void *)) {
+    space *objects = mutator_space(self);
+    scan_ambiguous_range(&objects->pool.map, self->stack_pointer, self->stack.high,
+                         (visitor){ignore_reference, take}, objects);
+}
+
 void mutator_flush(mutator *self) {
-    mutator_flush_stores(self);
+    barrier_flush(self);
+    if (self->preempted) {
+        lease_set *leases = &self->leases;
+        for (size_t i = 0; i < leases->listed_count; i++)
+            close_behind_its_back(self, &leases->buffers[leases->listed[i]]);
+        scan_preempted_stack(self, remember_if_slot);
+        return;
+    }
     for (tn_buffer *buffer; (buffer = lease_set_pop(&self->leases));)
         mutator_close_lease(self, buffer);
+    self->newest_run = NULL;
 }
 
 void world_flush(world *threads) {
     threads->space->closing_all = true;
-    for (mutator *each = threads->mutators; each; each = each->next) mutator_flush(each);
+    threads->allocating = 0;
+    for (mutator *each = threads->mutators; each; each = each->next) {
+        threads->allocating += each->leases.listed_count != 0;
+        mutator_flush(each);
+    }
     threads->space->closing_all = false;
+}
+
+/* Which small object is the thread's newest is not known, only that its stack pins it. */
+static void remember_if_small(void *context, const void *word, const void *holder) {
+    (void)holder;
+    cell_ref cell = space_find_object(context, word);
+    if (cell.block && cell.block->bin) remember_object(context, cell_start(cell));
+}
+
+void world_remember_unfinished(world *threads) {
+    for (mutator *each = threads->mutators; each; each = each->next) {
+        if (!each->preempted) continue;
+        scan_preempted_stack(each, remember_if_small);
+        if (each->newest_run) remember_object(threads->space, each->newest_run);
+    }
 }

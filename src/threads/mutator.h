@@ -5,10 +5,16 @@
 #ifndef TENURE_MUTATOR_H
 #define TENURE_MUTATOR_H
 
+#include "heap/candidates.h"
 #include "heap/lease.h"
 
-/* 4 KiB of entries: the log is emptied once in 512 recorded stores. */
-enum { STORE_LOG_ENTRIES = 512 };
+/* 4 KiB of entries: the log is emptied once in 256 recorded stores. */
+enum { STORE_LOG_ENTRIES = 256 };
+
+typedef struct logged_store {
+    const void *holder;
+    uintptr_t word;
+} logged_store;
 
 /* Bits of tn_thread.status. */
 enum {
@@ -23,14 +29,26 @@ typedef struct world {
     struct mutator *mutators;
     struct tn_root *roots;  /* under the space's lock */
     size_t allocated_bytes; /* by all threads, ever; under the space's lock */
+    unsigned allocating;    /* threads that did so in the last period */
+    unsigned parked;        /* threads that are stopped, and waiting to go on */
+    candidate_set candidates;
+    int preempt_signal; /* or zero */
+    uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
 } world;
+
+static inline uint8_t watched_states(const world *threads) {
+    return threads->space->shading ? STATE_YOUNG | STATE_OLD : STATE_YOUNG;
+}
 
 typedef struct mutator {
     world *world;
     struct mutator *next, **link; /* in the world */
     struct mutator *sibling;      /* this thread's attachment to another heap */
     unsigned attachments;
+    int thread_id;
     bool precise;
+    bool preempted;     /* stopped by the signal, not at a safepoint */
+    bool was_preempted; /* in the last pause, so not worth waiting for */
     bool in_exhaustion_handler;
     bool parked; /* stopped by run_stopped, as against a safe region */
 
@@ -42,12 +60,13 @@ typedef struct mutator {
     uintptr_t *saved;
     size_t saved_count, saved_capacity;
 
-    void *held; /* a root: a new object, on its way to the caller */
+    void *held;       /* a root: a new object, on its way to the caller */
+    void *newest_run; /* until the next safepoint, it may be written without barriers */
     struct handle_chunk *handle_chunks;
     struct tn_root *own_roots;
 
     size_t logged;
-    const void *store_log[STORE_LOG_ENTRIES];
+    logged_store store_log[STORE_LOG_ENTRIES];
 
     lease_set leases;
     tn_thread visible; /* what the inline paths see; followed by `leases.listed` */
@@ -77,13 +96,13 @@ INTERNAL mutator *mutator_current(const world *threads);
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
 
-/* Moves the barrier's log into the remembered set. */
-INTERNAL void mutator_flush_stores(mutator *self);
-
-/* These need the space's lock. The flush leaves nothing in the thread that the collector needs
- * to know of, except its roots. */
+/* These need the space's lock. The flush leaves nothing in a thread that the collector needs to
+ * know of, except its roots. */
 INTERNAL void mutator_close_lease(mutator *self, tn_buffer *buffer);
 INTERNAL void mutator_flush(mutator *self);
 INTERNAL void world_flush(world *threads);
+
+/* Ends a pause's work: remembers the objects that preempted threads may still be filling in. */
+INTERNAL void world_remember_unfinished(world *threads);
 
 #endif

@@ -34,7 +34,14 @@ static root_source words_at(const char *name, root_kind kind, void *start, size_
 static void thread_sources(mutator *self, void (*take)(void *, const root_source *),
                            void *context) {
     root_source source;
-    if (!self->precise) {
+    for (size_t i = 0; i < self->leases.listed_count; i++) {
+        const tn_buffer *buffer = &self->leases.buffers[self->leases.listed[i]];
+        if (buffer->state != LEASE_SPARE) continue;
+        char *spare = buffer->limit - buffer->cell_size + 1; /* not the end of the cell before */
+        source = words_at("a spare cell", ROOT_AMBIGUOUS, &spare, 1);
+        take(context, &source);
+    }
+    if (!self->precise || self->preempted) {
         size_t depth = (size_t)(self->stack.high - self->stack_pointer) / WORD;
         source = words_at("a thread's stack", ROOT_AMBIGUOUS, self->stack_pointer, depth);
         take(context, &source);
@@ -42,6 +49,8 @@ static void thread_sources(mutator *self, void (*take)(void *, const root_source
         if (source.count) take(context, &source);
     }
     source = words_at("a new object", ROOT_REFERENCES, &self->held, 1);
+    take(context, &source);
+    source = words_at("a new object", ROOT_REFERENCES, &self->newest_run, 1);
     take(context, &source);
 
     size_t count;

@@ -1,5 +1,7 @@
 #include "threads/safepoint.h"
 
+#include "threads/preempt.h"
+
 /* Follows a call that must not become a jump, which would pop the registers saved before it. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
@@ -16,10 +18,9 @@ static bool try_to_run(mutator *self) {
                                        false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
 }
 
-static void wait_for_status(mutator *watched, uint32_t bit, uint32_t value) {
-    uint32_t *status = &watched->visible.status, seen;
-    while (((seen = __atomic_load_n(status, __ATOMIC_ACQUIRE)) & bit) != value)
-        os_wait(status, seen);
+static void wait_for_resume(void *waiting) {
+    uint32_t *status = &((mutator *)waiting)->visible.status, seen;
+    while ((seen = LOAD(*status)) & STATUS_REQUESTED) os_wait(status, seen, 0);
 }
 
 static void note_stack_pointer(mutator *self, char *stack_pointer) {
@@ -40,17 +41,22 @@ static void unpark_all(void) {
         for (mutator *each = first; each != blocked; each = each->sibling) {
             if (each->parked) set_stopped(each);
         }
-        wait_for_status(blocked, STATUS_REQUESTED, 0);
+        wait_for_resume(blocked);
     }
-    for (mutator *each = first; each; each = each->sibling) each->parked = false;
+    for (mutator *each = first; each; each = each->sibling) {
+        if (each->parked) FETCH_SUB(each->world->parked, 1);
+        each->parked = false;
+    }
 }
 
 static NOINLINE void run_below_registers(void (*action)(void *), void *argument) {
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
         if (each->parked) FATAL("a trace or root callback called the collector");
         if (each->safe_frame) continue;
+        if (each->visible.updating) FATAL("a safepoint between tn_begin_update and tn_end_update");
         note_stack_pointer(each, __builtin_frame_address(0));
         each->parked = true;
+        FETCH_ADD(each->world->parked, 1);
         set_stopped(each);
     }
     if (action) action(argument);
@@ -59,18 +65,22 @@ static NOINLINE void run_below_registers(void (*action)(void *), void *argument)
 
 NOINLINE void run_stopped(void (*action)(void *), void *argument) {
     __builtin_unwind_init(); /* pushes every register that a callee must preserve */
+    preemption_defer();
     run_below_registers(action, argument);
+    preemption_allow();
     KEEP_FRAME();
 }
 
-void safepoint_poll(void) {
+bool pause_is_waiting(void) {
     for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
-        if ((LOAD(each->visible.status) & (STATUS_REQUESTED | STATUS_STOPPED)) ==
-            STATUS_REQUESTED) {
-            run_stopped(NULL, NULL);
-            return;
-        }
+        if ((LOAD(each->visible.status) & (STATUS_REQUESTED | STATUS_STOPPED)) == STATUS_REQUESTED)
+            return true;
     }
+    return false;
+}
+
+void safepoint_poll(void) {
+    if (pause_is_waiting()) run_stopped(NULL, NULL);
 }
 
 static void save_word(mutator *self, uintptr_t word) {
@@ -99,31 +109,78 @@ static NOINLINE UNSANITIZED void save_frame(mutator *self, const char *frame) {
 NOINLINE void safe_region_enter(mutator *self, char *frame) {
     __builtin_unwind_init();
     mutator_expect_running(self, "entering a safe region");
+    if (self->visible.updating) FATAL("a safe region between tn_begin_update and tn_end_update");
+    preemption_defer();
     note_stack_pointer(self, frame);
     if (!self->precise) save_frame(self, frame);
     self->safe_frame = frame;
     set_stopped(self);
+    preemption_allow();
 }
-
-static void wait_for_pause(void *self) { wait_for_status(self, STATUS_REQUESTED, 0); }
 
 void safe_region_leave(mutator *self, const char *frame) {
     if (!self->safe_frame) FATAL("leaving a safe region that was never entered");
     if (frame != self->safe_frame && !self->precise) {
         FATAL("a safe region was entered in one function and left in another");
     }
-    while (!try_to_run(self)) run_stopped(wait_for_pause, self);
+    preemption_defer();
+    if (!try_to_run(self)) {
+        FETCH_ADD(self->world->parked, 1);
+        while (!try_to_run(self)) run_stopped(wait_for_resume, self);
+        FETCH_SUB(self->world->parked, 1);
+    }
     self->safe_frame = NULL;
     self->saved_count = 0;
+    preemption_allow();
 }
 
-void world_stop(world *threads) {
-    for (mutator *each = threads->mutators; each; each = each->next) {
-        __atomic_fetch_or(&each->visible.status, STATUS_REQUESTED, __ATOMIC_ACQ_REL);
+void world_let_others_run(const world *threads) {
+    uint64_t deadline = os_nanoseconds() + TN_MILLISECONDS(2);
+    for (unsigned turns = 0; LOAD(threads->parked) && os_nanoseconds() < deadline;
+         os_back_off(&turns))
+        safepoint_poll();
+}
+
+static bool has_stopped(const mutator *each) { return LOAD(each->visible.status) & STATUS_STOPPED; }
+
+static void interrupt(const world *threads, const mutator *each) {
+    if (threads->preempt_signal && !has_stopped(each))
+        os_interrupt(each->thread_id, threads->preempt_signal, preempt_this_thread);
+}
+
+/* Returns false if the deadline comes first. Most threads stop in microseconds, so it spins first.
+ */
+static bool wait_for_stop(mutator *each, uint64_t deadline) {
+    for (unsigned turns = 0; turns < 200 && !has_stopped(each);) os_back_off(&turns);
+    for (uint32_t seen; !((seen = LOAD(each->visible.status)) & STATUS_STOPPED);) {
+        uint64_t now = os_nanoseconds();
+        if (now >= deadline) return false;
+        os_wait(&each->visible.status, seen, deadline - now);
     }
+    return true;
+}
+
+unsigned world_stop(world *threads) {
     for (mutator *each = threads->mutators; each; each = each->next) {
-        wait_for_status(each, STATUS_STOPPED, STATUS_STOPPED);
+        FETCH_OR(each->visible.status, STATUS_REQUESTED);
+        if (each->was_preempted) interrupt(threads, each);
     }
+    uint64_t started = os_nanoseconds(), deadline = started + threads->patience;
+    unsigned preempted = 0;
+    for (mutator *each = threads->mutators; each; each = each->next) {
+        for (bool named = false; !wait_for_stop(each, deadline);) {
+            for (const mutator *late = each; late; late = late->next) interrupt(threads, late);
+            uint64_t now = os_nanoseconds();
+            deadline = now + max_size(threads->patience, (now - started) / 4);
+            if (named || now - started < TN_MILLISECONDS(5000)) continue;
+            named = true;
+            report("a collection has waited 5 s for thread %d, which neither polls nor takes the "
+                   "signal",
+                   each->thread_id);
+        }
+        preempted += each->was_preempted = each->preempted;
+    }
+    return preempted;
 }
 
 void world_resume(world *threads) {

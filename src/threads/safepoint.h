@@ -16,15 +16,20 @@
  */
 INTERNAL void run_stopped(void (*action)(void *), void *argument);
 
-/* Stops if any heap of the calling thread's is waiting for it. */
+/* Whether any heap of the calling thread's is waiting for it; and a poll, which stops if so. */
+INTERNAL bool pause_is_waiting(void);
 INTERNAL void safepoint_poll(void);
 
 /* `frame` is the top of the frame of the function that is making the call. */
 INTERNAL void safe_region_enter(mutator *self, char *frame);
 INTERNAL void safe_region_leave(mutator *self, const char *frame);
 
-/* The caller is stopped, and holds the world's lock. */
-INTERNAL void world_stop(world *threads);
+/* Gives the threads that the last pause stopped a moment to wake, so that a thread which asks for
+ * one collection after another cannot starve them. A safepoint. */
+INTERNAL void world_let_others_run(const world *threads);
+
+/* The caller is stopped, and holds the world's lock. Stopping returns how many were preempted. */
+INTERNAL unsigned world_stop(world *threads);
 INTERNAL void world_resume(world *threads);
 
 #endif

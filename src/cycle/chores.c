@@ -1,0 +1,121 @@
+#include "cycle/chores.h"
+
+#include "cycle/budget.h"
+
+/* About 50 µs of unmapping. */
+#define TRIM_STEP (512 * KIB)
+
+/* A small heap grows by itself. A larger one has helpers keep this much ready. */
+#define FAULTED_AHEAD (12 * MIB)
+
+/* How long a helper marks before it looks for other chores. */
+#define HELPER_STEP TN_MICROSECONDS(200)
+
+enum { BLOCKS_PER_HELPER_SWEEP = 32 };
+
+static size_t needed_bytes(const tn_heap *heap) {
+    occupancy now = budget_occupancy(heap);
+    return old_target(&now) / BLOCK_SIZE * BLOCK_COST + LOAD(heap->space.pool.ledger.bytes);
+}
+
+void chore_sweep(tn_heap *heap, size_t blocks) {
+    if (!heap->sweeper.unfinished || !sweep_step(&heap->sweeper, &heap->space, blocks)) return;
+
+    pool *memory = &heap->space.pool;
+    heap->swept_room = pool_room(memory);
+    bool tight = old_is_tight(heap->sweeper.kept_cost + LOAD(memory->ledger.bytes), memory->limit);
+    heap->tight_streak = tight ? heap->tight_streak + heap->full_was_forced : 0;
+
+    /* Memory that the next cycle will not reach goes back, once there is a good deal of it. */
+    size_t needed = needed_bytes(heap);
+    heap->trim_target = memory->committed > 2 * needed ? needed : 0;
+}
+
+void chore_trim(tn_heap *heap) {
+    if (!heap->trim_target) return;
+    pool *memory = &heap->space.pool;
+    size_t before = memory->committed;
+    pool_trim(memory,
+              max_size(heap->trim_target, excess(before + LOAD(memory->ledger.bytes), TRIM_STEP)));
+    if (memory->committed == before) heap->trim_target = 0;
+}
+
+bool faults_are_coming(const tn_heap *heap) {
+    const pool *memory = &heap->space.pool;
+    size_t small = memory->zones[ZONE_SMALL].high * BLOCK_COST;
+    return small >= FAULTED_AHEAD / 2 && memory->committed - memory->used < FAULTED_AHEAD &&
+           small <= memory->committed + OS_HUGE_PAGE &&
+           memory->committed + 2 * POOL_STEP * BLOCK_COST < needed_bytes(heap);
+}
+
+/* A pause holds the space's lock for long, and may want the helper meanwhile. So a helper takes
+ * that lock only inside the gate, which a pause closes first. */
+static bool enter_with_lock(tn_heap *heap) {
+    if (!gate_enter(&heap->crew.chores)) return false;
+    space_lock(&heap->space);
+    return true;
+}
+
+static void leave_with_lock(tn_heap *heap) {
+    space_unlock(&heap->space);
+    gate_leave(&heap->crew.chores);
+}
+
+/* The faults are taken outside the gate, since one on a huge page can outlast a pause. */
+static void fault_ahead(tn_heap *heap, block *first) {
+    pool_fault_in(&heap->space.pool, first);
+    space_lock(&heap->space);
+    pool_add_idle(&heap->space.pool, first);
+    space_unlock(&heap->space);
+}
+
+static bool do_chore(tn_heap *heap, unsigned worker) {
+    if (!enter_with_lock(heap)) return false;
+    bool tidying = heap->sweeper.unfinished || heap->trim_target;
+    bool marking = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
+    chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
+    chore_trim(heap);
+    block *ahead =
+        !marking && !tidying && faults_are_coming(heap) ? pool_set_aside(&heap->space.pool) : NULL;
+    leave_with_lock(heap);
+
+    if (ahead) fault_ahead(heap, ahead);
+    if (marking && gate_enter(&heap->crew.chores)) {
+        /* A pause may have ended the cycle in between, and then there is nothing grey. */
+        mark_concurrently(&heap->marker, worker, os_nanoseconds() + HELPER_STEP, SIZE_MAX);
+        gate_leave(&heap->crew.chores);
+    }
+    /* Lets a thread that is waiting for the lock have it. */
+    for (unsigned turns = 0; tidying && turns < 30;) os_back_off(&turns);
+    return tidying || marking || ahead;
+}
+
+bool helper_chore(void *heap, unsigned worker) {
+    collection_event event = {.kind = EVENT_BACKGROUND, .started = os_nanoseconds()};
+    if (!do_chore(heap, worker)) return false;
+    event.ended = os_nanoseconds();
+    event.phase_ns[TN_PHASE_BACKGROUND] = event.ended - event.started;
+    heap_publish(heap, event);
+    return true;
+}
+
+void start_helpers_if_wanted(tn_heap *heap) {
+    if (LIKELY(LOAD(heap->helpers) != HELPERS_WANTED)) return;
+    heap_lock(heap);
+    pool *memory = &heap->space.pool;
+    size_t cost = heap->crew.size * (sizeof(mark_worker) + sizeof(scavenge_worker));
+    /* Their worklists count towards the limit, so a heap with no room for them goes on alone. */
+    bool mine = heap->helpers == HELPERS_WANTED &&
+                cost < min_size(pool_room(memory) / 2, memory->limit / 16) &&
+                scavenger_reserve(&heap->scavenger, 1 + heap->crew.size);
+    if (mine) {
+        ledger_charge(&memory->ledger, cost);
+        pool_trim(memory, memory->limit);
+    }
+    if (heap->helpers == HELPERS_WANTED)
+        STORE(heap->helpers, mine ? HELPERS_STARTED : HELPERS_UNNEEDED);
+    preemption_defer();
+    heap_unlock(heap);
+    if (mine) crew_start(&heap->crew);
+    preemption_allow();
+}

@@ -1,0 +1,148 @@
+#include "cycle/marking.h"
+
+#include "collect/defragment.h"
+#include "cycle/chores.h"
+#include "heap/remembered.h"
+#include "inspect/verify.h"
+#include "threads/barrier.h"
+
+/* A marking that takes less than this is over before a helper could have started on it. */
+#define NOT_WORTH_SHARING TN_MICROSECONDS(300)
+
+/* What the old generation can grow into. Holes serve only their own bin, so about half of them can
+ * be counted on; and eden must keep some blocks. */
+static size_t free_bytes(const tn_heap *heap) {
+    const space *objects = &heap->space;
+    size_t blocks = pool_room(&objects->pool) + objects->young_bytes;
+    return excess(blocks, heap->eden_floor / 2) + objects->hole_bytes / 2;
+}
+
+bool marking_is_due(const tn_heap *heap, size_t extra) {
+    occupancy now = budget_occupancy(heap);
+    now.old += extra;
+    return !heap_is_marking(heap) && (heap->options.eager || old_pressure(&now) >= 1);
+}
+
+pace_state marking_pace(const tn_heap *heap) {
+    if (!heap_is_marking(heap)) return PACE_AHEAD;
+    pace_state state =
+        pacer_check(&heap->pace, LOAD(heap->marker.work), heap->space.old_bytes, free_bytes(heap));
+    if (heap_is_crowded(heap)) return PACE_URGENT;
+    return state == PACE_AHEAD && (heap->options.eager || heap->options.stress) ? PACE_BEHIND
+                                                                                : state;
+}
+
+static bool may_pause_for_marking(const tn_heap *heap) {
+    return duty_allows(heap->duty, os_nanoseconds(), heap->options.pause_goal) ||
+           marking_pace(heap) == PACE_URGENT;
+}
+
+/* The barrier keeps adding a little to the grey set, so running dry once is enough. */
+bool marking_wants_pause(const tn_heap *heap) {
+    return heap_is_marking(heap) && LOAD(heap->marker.ran_dry) && may_pause_for_marking(heap);
+}
+
+static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
+    now->event.phase_ns[phase] += os_nanoseconds() - started;
+}
+
+void marking_start(pause_state *now, bool may_compact) {
+    tn_heap *heap = now->heap;
+    uint64_t started = os_nanoseconds();
+    ASSERT(!heap->sweeper.unfinished);
+    occupancy before = budget_occupancy(heap);
+    heap->eden_floor = old_eden_floor(&before);
+    heap->pace =
+        pacer_start(&heap->history, before.old, old_finish_line(&before), free_bytes(heap));
+    heap->candidate_cells = 0;
+    bool fragmented = heap->options.eager || old_is_fragmented(&before);
+    if (may_compact && (fragmented || old_wants_blocks(&before))) {
+        size_t cells = pacer_compaction_budget(&heap->history, heap->options.pause_goal);
+        heap->candidate_cells = defragment_choose(&heap->world, cells, !fragmented);
+    }
+    heap->space.marked_bytes = heap->marker.work = heap->marker.busy_ns = 0;
+    heap->full_was_forced = now->request.wanted != NULL;
+    barrier_set_marking(&heap->world, true);
+    mark_roots(&heap->marker);
+    add_time(now, TN_PHASE_MARK, started);
+}
+
+static bool drain_in_pause(pause_state *now, uint64_t deadline) {
+    bool drained = mark_in_pause(&now->heap->marker, deadline);
+    now->event.parallel |= now->heap->marker.ran_in_parallel;
+    return drained;
+}
+
+/* Moving takes about a third of the time, and the updates that must follow it the rest. */
+static void compact_candidates(pause_state *now, uint64_t allowed_ns) {
+    tn_heap *heap = now->heap;
+    uint64_t started = os_nanoseconds();
+    size_t moved =
+        defragment(&heap->world, heap->options.eager ? NO_DEADLINE : started + allowed_ns / 2);
+    if (!moved) return;
+    now->event.compacted = true;
+    now->event.compacted_bytes += moved;
+    add_time(now, TN_PHASE_COMPACT, started);
+    heap->history =
+        pacer_after_compaction(heap->history, heap->candidate_cells, os_nanoseconds() - started);
+}
+
+static void end_cycle(pause_state *now) {
+    tn_heap *heap = now->heap;
+    barrier_set_marking(&heap->world, false);
+    heap->live_bytes = heap->history.live_bytes = heap->space.marked_bytes;
+    heap->history.work = heap->marker.work;
+    heap->history.busy_ns = heap->marker.busy_ns;
+    heap->budgeted_since_full = 0;
+    sweep_begin(&heap->sweeper, &heap->space);
+    /* Poison must be in place before the program can look. */
+    if (heap->space.poison) chore_sweep(heap, SIZE_MAX);
+    now->event.kind = EVENT_FULL;
+}
+
+bool marking_try_to_close(pause_state *now, uint64_t deadline) {
+    tn_heap *heap = now->heap;
+    uint64_t started = os_nanoseconds(), goal = heap->options.pause_goal;
+    uint64_t compaction_ns = (uint64_t)((double)heap->candidate_cells * heap->history.ns_per_moved);
+    if (deadline != NO_DEADLINE) deadline -= min_size(compaction_ns, goal / 2);
+
+    bool complete = drain_in_pause(now, deadline);
+    if (complete) {
+        mark_from_young(&heap->marker);
+        uint64_t roots_started = os_nanoseconds();
+        mark_roots(&heap->marker);
+        /* The roots are outside the goal. Without that, a program with many could never close. */
+        complete = drain_in_pause(now, deadline == NO_DEADLINE
+                                           ? deadline
+                                           : deadline + (os_nanoseconds() - roots_started));
+    }
+    add_time(now, TN_PHASE_MARK, started);
+    if (!complete) return false;
+
+    if (heap->options.verify) verify_marks(&heap->world);
+    remembered_drop_dead(&heap->space);
+    compact_candidates(now, compaction_ns);
+    end_cycle(now);
+    return true;
+}
+
+void marking_in_pause(pause_state *now) {
+    tn_heap *heap = now->heap;
+    const allocation *wanted = now->request.wanted;
+    bool closing = marking_wants_pause(heap);
+    bool due =
+        marking_is_due(heap, wanted && wanted->size > LARGE_OBJECT ? wanted->size : 0) ||
+        (!heap_is_marking(heap) && (now->request.kind == COLLECT_MARKING || now->request.starved));
+
+    if (due && !heap->sweeper.unfinished) {
+        marking_start(now, true);
+        uint64_t expected = pacer_marking_ns(&heap->history, heap->space.old_bytes);
+        closing = expected < NOT_WORTH_SHARING && now->request.cause == CAUSE_ALLOCATION &&
+                  !heap->options.eager;
+    }
+    if (closing) marking_try_to_close(now, now->deadline);
+    if (!heap_is_marking(heap)) return;
+    want_helpers(heap);
+    /* Without helpers, nothing may look at the grey set again until the program falls behind. */
+    STORE(heap->marker.ran_dry, marker_is_drained(&heap->marker));
+}

@@ -1,0 +1,106 @@
+#include "os/os.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The process's signal state. The address of `interrupt_action` marks a signal as ours. */
+static pthread_mutex_t signal_lock = PTHREAD_MUTEX_INITIALIZER;
+static void (*interrupt_action)(void);
+static struct sigaction displaced[NSIG];
+
+int os_thread_id(void) { return (int)syscall(SYS_gettid); }
+
+bool os_signal_is_usable(int number) {
+    return number == SIGURG || number == SIGUSR1 || number == SIGUSR2 || number == SIGPWR ||
+           number == SIGXCPU || number == SIGXFSZ || number == SIGWINCH || number == SIGIO ||
+           number == SIGVTALRM || number == SIGPROF || (number >= SIGRTMIN && number <= SIGRTMAX);
+}
+
+/* SIGURG is ignored by default, rarely used, and passed on in silence by debuggers. */
+int os_signal_named(const char *name) {
+    if (!name) return SIGURG;
+    int number = 0;
+    if (strncasecmp(name, "RTMIN", 5) == 0 || strncasecmp(name, "RTMAX", 5) == 0) {
+        char *end;
+        long step = strtol(name + 5, &end, 10);
+        if (*end || labs(step) > NSIG) return 0;
+        number = ((name[4] | ' ') == 'n' ? SIGRTMIN : SIGRTMAX) + (int)step;
+    }
+    for (int each = 1; each < SIGRTMIN; each++) {
+        if (sigabbrev_np(each) && strcasecmp(name, sigabbrev_np(each)) == 0) number = each;
+    }
+    return os_signal_is_usable(number) ? number : 0;
+}
+
+/* A handler that the program installed over ours may call ours in turn, so pass each signal on
+ * once. */
+static void pass_on(int number, siginfo_t *info, void *context) {
+    enum { PASSED_ON = 0x7e7e };
+    const struct sigaction *theirs = &displaced[number];
+    if (theirs->sa_handler == SIG_IGN || info->si_errno == PASSED_ON) return;
+    info->si_errno = PASSED_ON;
+    if (theirs->sa_handler == SIG_DFL) {
+        if (number == SIGURG || number == SIGWINCH) return;
+        sigaction(number, theirs, NULL);
+        (void)raise(number);
+        return;
+    }
+    sigset_t mask = ((ucontext_t *)context)->uc_sigmask;
+    sigorset(&mask, &mask, &theirs->sa_mask);
+    if (!(theirs->sa_flags & SA_NODEFER)) sigaddset(&mask, number);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (theirs->sa_flags & SA_SIGINFO) {
+        theirs->sa_sigaction(number, info, context);
+    } else {
+        theirs->sa_handler(number);
+    }
+}
+
+static void handle_signal(int number, siginfo_t *info, void *context) {
+    if (!info || !context) return;
+    if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != (void *)&interrupt_action) {
+        pass_on(number, info, context);
+        return;
+    }
+    int saved = errno;
+    __atomic_load_n(&interrupt_action, __ATOMIC_RELAXED)();
+    errno = saved;
+}
+
+static bool is_installed(int number, struct sigaction *current) {
+    sigaction(number, NULL, current);
+    return current->sa_sigaction == handle_signal;
+}
+
+void os_interrupt(int thread_id, int number, void (*action)(void)) {
+    pthread_mutex_lock(&signal_lock);
+    __atomic_store_n(&interrupt_action, action, __ATOMIC_RELAXED);
+    struct sigaction current;
+    if (!is_installed(number, &current)) {
+        displaced[number] = current;
+        /* While the thread counts as stopped, no other handler may run on it and touch the heap. */
+        struct sigaction ours = {.sa_sigaction = handle_signal,
+                                 .sa_flags = SA_SIGINFO | SA_RESTART};
+        sigfillset(&ours.sa_mask);
+        sigaction(number, &ours, NULL);
+    }
+    pthread_mutex_unlock(&signal_lock);
+
+    siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE};
+    info.si_pid = getpid();
+    info.si_value.sival_ptr = (void *)&interrupt_action;
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id, number, &info);
+}
+
+/* A signal that comes after the library is unloaded must not call into it. */
+__attribute__((destructor)) static void restore_handlers(void) {
+    struct sigaction current;
+    for (int number = 1; interrupt_action && number < NSIG; number++) {
+        bool ours = os_signal_is_usable(number) && is_installed(number, &current);
+        if (ours) sigaction(number, &displaced[number], NULL);
+    }
+}

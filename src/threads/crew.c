@@ -1,0 +1,97 @@
+#include "threads/crew.h"
+
+#define GATE_CLOSED (UINT32_C(1) << 31)
+
+/* Waking a helper takes some 50 µs, and work comes in bursts, so it looks out for about that long
+ * before it sleeps. */
+enum { TURNS_BEFORE_SLEEP = 300 };
+
+bool gate_enter(gate *door) {
+    uint32_t seen = LOAD(door->word);
+    while (!(seen & GATE_CLOSED) &&
+           !__atomic_compare_exchange_n(&door->word, &seen, seen + 1, true, __ATOMIC_SEQ_CST,
+                                        __ATOMIC_ACQUIRE)) {
+    }
+    return !(seen & GATE_CLOSED);
+}
+
+void gate_leave(gate *door) { FETCH_SUB(door->word, 1); }
+
+void gate_shut(gate *door) { FETCH_OR(door->word, GATE_CLOSED); }
+
+void gate_close(gate *door) {
+    gate_shut(door);
+    for (unsigned turns = 0; LOAD(door->word) != GATE_CLOSED;) os_back_off(&turns);
+}
+
+void gate_open(gate *door) { FETCH_AND(door->word, ~GATE_CLOSED); }
+
+bool gate_is_closed(const gate *door) { return LOAD(door->word) & GATE_CLOSED; }
+
+static bool join_job(crew *self, unsigned worker, uint32_t *last_joined) {
+    if (LOAD(self->job_number) == *last_joined || !gate_enter(&self->jobs)) return false;
+    *last_joined = self->job_number;
+    FETCH_ADD(self->joined, 1);
+    self->job(self->job_context, worker);
+    gate_leave(&self->jobs);
+    return true;
+}
+
+static void wait_for_call(crew *self, uint32_t seen) {
+    for (unsigned turns = 0; turns < TURNS_BEFORE_SLEEP; os_back_off(&turns)) {
+        if (LOAD(self->calls) != seen) return;
+    }
+    FETCH_ADD(self->asleep, 1);
+    os_wait(&self->calls, seen, 0);
+    FETCH_SUB(self->asleep, 1);
+}
+
+static void *helper_main(void *argument) {
+    const helper *mine = argument;
+    crew *self = mine->crew;
+    unsigned worker = 1 + (unsigned)(mine - self->helpers);
+    for (uint32_t last_joined = 0;;) {
+        uint32_t seen = LOAD(self->calls);
+        if (LOAD(self->dismissed)) return NULL;
+        if (!join_job(self, worker, &last_joined) && !self->chore(self->chore_context, worker))
+            wait_for_call(self, seen);
+    }
+}
+
+void crew_init(crew *self, unsigned size, crew_chore chore, void *context) {
+    *self = (crew){.size = size, .jobs = {GATE_CLOSED}, .chore = chore, .chore_context = context};
+}
+
+void crew_start(crew *self) {
+    for (unsigned i = 0; i < self->size; i++) {
+        helper *next = &self->helpers[i];
+        next->crew = self;
+        if (!os_start_thread(&next->thread, helper_main, next)) return;
+        STORE(self->started, i + 1);
+    }
+}
+
+void crew_wake(crew *self) {
+    FETCH_ADD(self->calls, 1);
+    if (__atomic_load_n(&self->asleep, __ATOMIC_SEQ_CST)) os_wake(&self->calls);
+}
+
+void crew_dismiss(crew *self) {
+    STORE(self->dismissed, true);
+    gate_close(&self->chores);
+    crew_wake(self);
+    for (unsigned i = 0; i < self->started; i++) pthread_join(self->helpers[i].thread, NULL);
+}
+
+void crew_run(crew *self, crew_job job, void *context) {
+    self->job = job;
+    self->job_context = context;
+    STORE(self->joined, 0);
+    STORE(self->job_number, self->job_number + 1);
+    gate_open(&self->jobs);
+    crew_wake(self);
+    for (unsigned turns = 0; self->patient && LOAD(self->started) && !LOAD(self->joined);)
+        os_back_off(&turns);
+    job(context, 0);
+    gate_close(&self->jobs);
+}

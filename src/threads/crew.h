@@ -1,0 +1,67 @@
+/* The crew: a heap's helper threads.
+ *
+ * A helper does two kinds of work. In a pause it may join a job, which the collecting thread leads
+ * and could finish alone. Between pauses it does chores. Each kind is behind a gate, and closing a
+ * gate waits only for helpers that are inside it, never for one that has yet to wake. */
+#ifndef TENURE_CREW_H
+#define TENURE_CREW_H
+
+#include "base/options.h"
+
+/* A count of the threads inside, and a bit for being closed. */
+typedef struct gate {
+    uint32_t word;
+} gate;
+
+INTERNAL bool gate_enter(gate *door);
+INTERNAL void gate_leave(gate *door);
+
+/* Shutting keeps newcomers out, and tells those inside to leave. Closing also waits until they
+ * have. */
+INTERNAL void gate_shut(gate *door);
+INTERNAL void gate_close(gate *door);
+INTERNAL void gate_open(gate *door);
+INTERNAL bool gate_is_closed(const gate *door);
+
+/* `worker` is 0 for the thread that leads a job, and from 1 up for helpers. */
+typedef void (*crew_job)(void *context, unsigned worker);
+
+/* Does a little work, entering `chores` for whatever a pause must not overlap. Returns false if
+ * there was none. */
+typedef bool (*crew_chore)(void *context, unsigned worker);
+
+typedef struct helper {
+    struct crew *crew;
+    pthread_t thread;
+} helper;
+
+typedef struct crew {
+    unsigned size; /* that it may grow to */
+    unsigned started;
+    bool dismissed;
+    bool patient;   /* a job waits for a helper to join: for tests */
+    uint32_t calls; /* helpers sleep on this */
+    uint32_t asleep;
+
+    gate jobs, chores;
+    crew_job job;
+    void *job_context;
+    uint32_t job_number, joined;
+    crew_chore chore;
+    void *chore_context;
+    helper helpers[MAX_HELPERS];
+} crew;
+
+INTERNAL void crew_init(crew *self, unsigned size, crew_chore chore, void *context);
+
+/* Starts as many of the helpers as it can, once. Not in a pause. */
+INTERNAL void crew_start(crew *self);
+INTERNAL void crew_dismiss(crew *self);
+
+/* There may be chores to do. */
+INTERNAL void crew_wake(crew *self);
+
+/* Runs a job on this thread, and on each helper that wakes before this thread has finished it. */
+INTERNAL void crew_run(crew *self, crew_job job, void *context);
+
+#endif

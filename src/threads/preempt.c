@@ -1,0 +1,48 @@
+#include "threads/preempt.h"
+
+#include "threads/safepoint.h"
+
+/* Read by the signal handler, so it must be reached without a call into the dynamic linker. */
+static _Thread_local struct {
+    unsigned depth;
+    bool pending;
+} deferral __attribute__((tls_model("initial-exec")));
+
+void preemption_defer(void) {
+    TN_SET_(deferral.depth, deferral.depth + 1);
+    TN_IN_ORDER_();
+}
+
+void preemption_allow(void) {
+    TN_IN_ORDER_();
+    TN_SET_(deferral.depth, deferral.depth - 1);
+    TN_IN_ORDER_();
+    if (UNLIKELY(TN_LOAD_(deferral.pending))) preempt_this_thread();
+}
+
+/* On a fiber or a signal stack, the collector would not know what to scan. */
+static bool can_be_preempted(const char *stack_pointer) {
+    for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
+        if (each->visible.updating || stack_pointer < each->stack.low ||
+            stack_pointer > each->stack.high)
+            return false;
+    }
+    return true;
+}
+
+void preempt_this_thread(void) {
+    TN_SET_(deferral.pending, deferral.depth != 0);
+    if (deferral.depth || !pause_is_waiting() || !can_be_preempted(__builtin_frame_address(0)))
+        return;
+    preemption_defer();
+    for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
+        if (!each->safe_frame) each->preempted = true;
+    }
+    run_stopped(NULL, NULL);
+    for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
+        if (!each->safe_frame) each->preempted = false;
+    }
+    /* A signal that came just now is lost, and the collector will send another. */
+    TN_SET_(deferral.pending, false);
+    preemption_allow();
+}
