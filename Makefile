@@ -23,7 +23,7 @@ demo: all
 	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3
+	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3 spin
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 

@@ -15,6 +15,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* This loop optimisation can leave only addresses outside an array in registers, where a scan of
+ * the stack would not know them. Older versions of gcc, in which the pragma drops other flags, need
+ * -fno-ivopts. */
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(TN_PRECISE_ONLY)
+#pragma GCC optimize("no-ivopts")
+#endif
+
 #define TN_VERSION "0.1.0"
 
 #define TN_API __attribute__((visibility("default")))

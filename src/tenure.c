@@ -1,5 +1,6 @@
 /* The whole library as one translation unit. The compiler sees across files, and every name that
  * is not public stays static, in the static library as well as the shared one. */
+#define TN_PRECISE_ONLY /* the library keeps the objects that it works on in roots */
 #define INTERNAL static __attribute__((unused))
 
 /* clang-format off */

@@ -24,7 +24,7 @@ foreach(source ${suites})
   add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
-foreach(suite types young old roots threads random)
+foreach(suite types young old roots threads random bulk preempt)
   add_test(NAME test_${suite}_stressed COMMAND test_${suite})
   set_tests_properties(test_${suite}_stressed PROPERTIES ENVIRONMENT TEST_STRESS=29)
 endforeach()
@@ -38,7 +38,7 @@ add_executable(options_page options_page.c)
 tenure_own_code(options_page)
 target_link_libraries(options_page tenure_checked)
 
-foreach(script docs layers packaging workloads)
+foreach(script docs layers models packaging workloads)
   add_test(NAME check_${script}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_${script}.sh ${PROJECT_BINARY_DIR}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

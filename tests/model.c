@@ -121,6 +121,7 @@ static void expect(model *state, const Object *object, uint32_t id, const Object
 static size_t compare_graphs(model *state) {
     const Object **stack = malloc((state->next_id + 1) * sizeof(void *));
     size_t depth = 0, bytes = 0;
+    tn_begin_update(self); /* addresses are about to be kept in malloc memory */
     for (size_t root = 0; root < MODEL_ROOTS; root++)
         expect(state, root_get(state, root), state->root_ids[root], stack, &depth);
     while (depth) {
@@ -140,6 +141,7 @@ static size_t compare_graphs(model *state) {
         }
         known->seen_at = NULL;
     }
+    tn_end_update(self);
     free(stack);
     return bytes;
 }

@@ -120,7 +120,6 @@ void assert_aborts(void (*body)(void), const char *message) {
     begin_capture();
     pid_t child = fork();
     if (child == 0) {
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
         body();
         _exit(0);
     }
@@ -152,6 +151,7 @@ void add_test(const char *name, void (*body)(void)) {
 /* An argument selects tests by name, with wildcards. */
 int main(int argc, char **argv) {
     unsetenv("TENURE_OPTIONS");
+    setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure on another thread would exit in silence */
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL) != 0;
 }

@@ -9,6 +9,10 @@ struct Node {
 struct Pair {
     Node nodes[2];
 };
+struct Other {
+    long padding;
+};
+struct Derived : Other, Node {};
 Node *global;
 } // namespace
 
@@ -27,7 +31,11 @@ int main() {
     TN_BLOCKING(self, (void)0);
     tn_collect(self);
 
-    bool intact = tn_type_of(self, global->left) == tagged;
+    // A store converts as an assignment would.
+    static Derived outside;
+    tn_store(self, &global->right, &outside);
+
+    bool intact = global->right == &outside && tn_type_of(self, global->left) == tagged;
     tn_heap_destroy(heap);
     return intact ? 0 : 1;
 }

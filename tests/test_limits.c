@@ -163,7 +163,6 @@ TEST(a_small_program_stays_small) {
 TEST(a_heap_fits_under_an_address_space_limit) {
     pid_t child = fork();
     if (child == 0) {
-        setenv("CMOCKA_TEST_ABORT", "1", 1);
         setrlimit(RLIMIT_AS, &(struct rlimit){256 * MIB, 256 * MIB});
         OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
         void *volatile other = malloc(64 * MIB);
@@ -174,3 +173,42 @@ TEST(a_heap_fits_under_an_address_space_limit) {
     assert_int_equal(status, 0);
 }
 #endif
+
+TEST(scoped_handles_count_towards_the_limit_and_give_their_memory_back) {
+    OPEN_HEAP(PRECISE | STEADY, .max_heap = 4 * MIB);
+    tn_scope scope = tn_scope_open(self);
+    size_t count = 0;
+    while (tn_handle_new(self, NULL)) count++;
+    assert_in_range(count * sizeof(tn_handle), 2 * MIB, 3 * MIB);
+    tn_scope_close(self, scope);
+    build_list(&roots[0], 3 * MIB / sizeof(Node));
+}
+
+TEST(resizing_needs_no_more_room_than_it_must) {
+    OPEN_HEAP(PRECISE | STEADY, .max_heap = 64 * MIB);
+    roots[0] = tn_new_array(self, bytes_type, 30 * MIB);
+    assert_non_null(roots[0] = tn_resize(self, roots[0], 30 * MIB, 30 * MIB + 1));
+    roots[0] = NULL;
+    roots[0] = tn_new_array(self, bytes_type, 40 * MIB);
+    assert_non_null(tn_resize(self, roots[0], 40 * MIB, 28 * MIB));
+}
+
+TEST(scattered_pins_do_not_fill_the_heap) {
+    enum { PINS = 1900 };
+    static Node *pins[PINS];
+    OPEN_HEAP(PRECISE | STEADY, .max_heap = 64 * MIB, .eden_size = 64 * MIB);
+    memset(pins, 0, sizeof pins);
+    tn_add_roots(heap, "pins", pins, PINS, tn_ambiguous_type(heap));
+    for (long i = 0; i < PINS; i++) {
+        pins[i] = new_node(i);
+        churn(32 * KIB);
+    }
+    assert_non_null(roots[0] = tn_new_array(self, bytes_type, 40 * MIB));
+    churn(30 * MIB);
+    for (long i = 0; i < PINS; i++) assert_int_equal(pins[i]->value, i);
+    assert_in_range(stats().committed_bytes, 0, 64 * MIB);
+
+    memset(pins, 0, sizeof pins);
+    roots[0] = NULL;
+    build_list(&roots[1], 56 * MIB / sizeof(Node));
+}

@@ -3,6 +3,8 @@
 
 #include "base/options.h"
 
+#include <signal.h>
+
 static tn_options parsed(const char *settings) {
     tn_options options = {0};
     if (!options_resolve(&options, settings)) fail_msg("\"%s\" was refused", settings);
@@ -48,6 +50,16 @@ TEST(switches_go_on_and_off) {
     assert_false(parsed("verify verify=off").verify || parsed("stress=9 stress=off").stress);
 }
 
+TEST(threads_and_signals_can_be_named_or_turned_off) {
+    assert_true(parsed("gc_threads=0").gc_threads == TN_NONE &&
+                parsed("gc_threads=3").gc_threads == 3);
+    assert_int_equal(parsed("preempt_signal=off").preempt_signal, TN_NONE);
+    assert_int_equal(parsed("preempt_signal=SIGUSR2").preempt_signal, SIGUSR2);
+    assert_int_equal(parsed("preempt_signal=usr1").preempt_signal, SIGUSR1);
+    assert_int_equal(parsed("preempt_signal=SIGRTMIN+3").preempt_signal, SIGRTMIN + 3);
+    assert_int_equal(parsed("preempt_signal=23").preempt_signal, 23);
+}
+
 TEST(defaults_fill_what_is_left_out) {
     assert_int_equal(parsed("").pause_goal, TN_MILLISECONDS(10));
     assert_int_equal(parsed(NULL).tenuring_age, 2);
@@ -81,12 +93,16 @@ TEST(a_mistake_is_named_with_the_nearest_right_thing) {
         {"max_heap=99999999999999999999999t", "the nearest allowed is 8TiB"},
         {"max_heap=-1", "max_heap=-1 is not a number"},
         {"max_heap=", "is not a number"},
-        {"max_heap 1g", "max_heap needs a value"},
+        {"max_heap 1g", "as in max_heap=1g"},
         {"pause_goal=10", "pause_goal=10 has no unit; did you mean 10ms?"},
         {"tenuring_age=9", "the nearest allowed is 4"},
         {"stress=1.5", "not a whole number"},
         {"gear=cpy", "did you mean gear=copy?"},
         {"verify=of", "did you mean verify=o"},
+        {"heap=1g", "did you mean \"max_heap\""},
+        {"stress 100", "stress needs \"=\" before its value, as in stress=100"},
+        {"max_heap=50%", "did you mean 50MiB?"},
+        {"preempt_signal=SIGSEGV", "not a spare signal"},
         {"=3", "unknown option"},
         {"\x1b[2Jlog", "\"?[2Jlog\""},
     };

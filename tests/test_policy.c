@@ -26,7 +26,7 @@ static young_plan settle_on(young_plan plan, size_t in_flight, double lasting, u
 }
 
 TEST(eden_grows_past_the_data_in_flight_and_shrinks_when_that_is_gone) {
-    young_plan plan = settle_on(young_first_plan(), 4 * MIB, 0, GOAL);
+    young_plan plan = settle_on(young_first_plan(GOAL), 4 * MIB, 0, GOAL);
     assert_in_range(plan.eden, 64 * MIB, 512 * MIB);
     assert_int_equal(plan.streak, 0);
     assert_in_range(settle_on(plan, 0, 0, GOAL).eden, MIB, 4 * MIB);
@@ -34,12 +34,12 @@ TEST(eden_grows_past_the_data_in_flight_and_shrinks_when_that_is_gone) {
 
 TEST(eden_settles_where_scavenges_meet_the_goal) {
     for (uint64_t goal = TN_MILLISECONDS(1); goal <= TN_MILLISECONDS(100); goal *= 10) {
-        assert_in_range(settle_on(young_first_plan(), 0, 0.5, goal).eden / 2, goal / 4, goal);
+        assert_in_range(settle_on(young_first_plan(GOAL), 0, 0.5, goal).eden / 2, goal / 4, goal);
     }
 }
 
 TEST(sampling_backs_off_while_everything_survives_and_resumes_at_once) {
-    young_plan plan = settle_on(young_first_plan(), 0, 0.99, GOAL);
+    young_plan plan = settle_on(young_first_plan(GOAL), 0, 0.99, GOAL);
     unsigned sampled = 0;
     for (uint64_t period = 0; period < 320; period++)
         sampled += !young_skips(plan, plan.streak, period);
@@ -50,7 +50,7 @@ TEST(sampling_backs_off_while_everything_survives_and_resumes_at_once) {
 TEST(the_survivor_spaces_grow_only_if_objects_die_in_them) {
     survival seen = {
         .period_bytes = 2 * MIB, .aged_bytes = 1000, .aged_survived = 100, .to_space_filled = true};
-    young_plan plan = young_first_plan();
+    young_plan plan = young_first_plan(GOAL);
     assert_int_equal(young_survivor_size(plan, 8 * MIB), MIB);
     plan = young_after_tracing(plan, &seen, GOAL);
     assert_int_equal(young_survivor_size(plan, 8 * MIB), 2 * MIB);

@@ -50,3 +50,25 @@ TEST(the_model_agrees_in_a_tight_heap) {
 TEST(the_model_agrees_on_many_threads) {
     run_mutators((tn_options){.eden_size = 512 * KIB}, 5, 40000);
 }
+
+TEST(the_model_agrees_when_marking_in_slices) {
+    run_mutators((tn_options){.eager = true, .gc_threads = TN_NONE, .eden_size = 64 * KIB}, 1,
+                 100000);
+}
+
+TEST(the_model_agrees_with_helpers_in_every_phase) {
+    for (tn_gear gear = TN_GEAR_AUTO; gear <= TN_GEAR_UNTRACED; gear++) {
+        run_mutators(
+            (tn_options){.eager = true, .gc_threads = 2, .gear = gear, .eden_size = 128 * KIB}, 1,
+            40000);
+    }
+}
+
+/* So short a goal makes scavenges give up, closing pauses overrun, and the signal come at once. */
+TEST(the_model_agrees_on_many_threads_with_no_time_to_spare) {
+    run_mutators((tn_options){.eager = true,
+                              .gc_threads = 2,
+                              .pause_goal = TN_MICROSECONDS(50),
+                              .eden_size = 256 * KIB},
+                 4, 40000);
+}

@@ -34,6 +34,18 @@ TEST(an_interior_or_end_pointer_on_the_stack_keeps_an_array) {
     }
 }
 
+static NOINLINE uintptr_t boxed_node(long value) {
+    return (uintptr_t)new_node(value) | UINT64_C(0xfffc) << 48;
+}
+
+TEST(a_nan_boxed_local_pins_its_object) {
+    OPEN_HEAP(SCANNED, .gear = TN_GEAR_COPY);
+    volatile uintptr_t boxed = boxed_node(5);
+    scrub_stack();
+    shake();
+    assert_int_equal(((Node *)(boxed << 16 >> 16))->value, 5);
+}
+
 TEST(an_ambiguous_word_pins_one_object_and_not_its_neighbours) {
     OPEN_HEAP(PRECISE | STEADY, .gear = TN_GEAR_COPY);
     Node *before = roots[0] = new_node(0), *pinned = new_node(1), *after = roots[1] = new_node(2);
@@ -167,4 +179,25 @@ TEST(an_unfit_root_is_refused_by_name) {
     const char *messages = end_capture();
     assert_contains(messages, "\"inner\": it lies inside the heap");
     assert_contains(messages, "\"whole\": its type must be that of one element");
+}
+
+/* gcc would keep only addresses before the arrays' starts, were it not told otherwise by the
+ * header. */
+static NOINLINE long sum_from(long first, long count) {
+    tn_type longs = tn_define_array(heap, TN_DEFINE(heap, long));
+    long *a = tn_new_array(self, longs, (size_t)count),
+         *b = tn_new_array(self, longs, (size_t)count);
+    long *c = tn_new_array(self, longs, (size_t)count), total = 0;
+    scrub_stack();
+    for (long i = first; i < first + count; i++) {
+        tn_poll(self);
+        total += a[i - first] + b[i - first] + c[i - first] + (i & 0x10000000);
+    }
+    return total;
+}
+
+TEST(an_optimised_loop_keeps_its_arrays) {
+    OPEN_HEAP(SCANNED | STEADY, .stress = 1);
+    volatile long first = 100000, count = 50;
+    assert_int_equal(sum_from(first, count), 0);
 }

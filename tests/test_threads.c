@@ -248,3 +248,21 @@ TEST(destroying_a_heap_frees_everything) {
     }
     assert_in_range(mapping_count(), 0, mappings + 20);
 }
+
+static void *allocate_once(void *unused) {
+    self = tn_attach(heap);
+    churn(MIB);
+    tn_detach(self);
+    flag = true;
+    return unused;
+}
+
+TEST(one_collection_after_another_does_not_starve_other_threads) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+    reset_signals();
+    build_list(&roots[0], 100000);
+    pthread_t thread = start_thread(allocate_once, NULL);
+    while (!flag) tn_collect(self);
+    join_thread(thread);
+    assert_in_range(stats().full_collections, 1, 1000);
+}

@@ -157,10 +157,42 @@ TEST(short_lived_buffers_of_middling_size_need_no_full_collection) {
     assert_int_equal(stats().full_collections, 0);
 }
 
-TEST(eden_shrinks_to_meet_the_pause_goal) {
+TEST(eden_is_kept_small_by_a_short_pause_goal) {
     OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .pause_goal = TN_MICROSECONDS(50),
               .gear = TN_GEAR_COPY);
-    size_t first = stats().eden_size;
     build_list(&roots[0], 8 * MIB / sizeof(Node));
-    assert_in_range(stats().eden_size, 1, first / 4);
+    assert_in_range(stats().eden_size, 1, 256 * KIB);
+}
+
+TEST(a_scavenge_that_runs_out_of_time_gives_up_and_loses_nothing) {
+    for (unsigned helpers = 0; helpers <= 1; helpers++) {
+        OPEN_HEAP(PRECISE | STEADY, .pause_goal = TN_MICROSECONDS(100), .eden_size = 8 * MIB,
+                  .gc_threads = helpers ? 2 : TN_NONE, .eager = helpers);
+        tn_collect_young(self);
+        long count = 0;
+        for (; stats().promoted_bytes == 0; count++) {
+            /* Links both ways, so that what is not reached refers to what has moved. */
+            Node *node = new_node(count);
+            tn_init(&node->left, roots[0]);
+            if (roots[0]) tn_store(self, &node->left->right, node);
+            roots[0] = node;
+        }
+        assert_int_equal(stats().abandoned_scavenges, 1);
+        assert_in_range(stats().copied_bytes, 1, 4 * MIB);
+        check_list(roots[0], count);
+        for (const Node *node = roots[0]; node->left; node = node->left)
+            assert_ptr_equal(node->left->right, node);
+    }
+}
+
+TEST(a_remembered_set_too_large_for_the_goal_is_dropped_by_promoting_everything) {
+    OPEN_HEAP(PRECISE | STEADY, .pause_goal = TN_MICROSECONDS(100), .max_heap = 256 * MIB);
+    Node **array = roots[0] = tn_new_array(self, refs_type, 1000000);
+    tn_collect(self);
+    uint64_t untraced = stats().untraced_scavenges;
+    Node *young = new_node(1);
+    tn_fill(self, array, &young, 1000000, tn_reference_type(heap));
+    churn(64 * KIB);
+    assert_int_equal(stats().untraced_scavenges, untraced + 1);
+    assert_true(tn_is_old(self, array[999999]) && array[999999]->value == 1);
 }

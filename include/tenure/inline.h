@@ -108,6 +108,13 @@ TN_INLINE unsigned tn_block_state(const tn_thread *self, uintptr_t word) {
     return TN_LOAD_(self->block_states[(word >> TN_BLOCK_SHIFT) & self->block_mask]);
 }
 
+/* Before a store: from here on, the address is whole in a register, not worked out when it is
+ * needed. */
+TN_INLINE const void *tn_hold(const void *holder) {
+    __asm__ volatile("" : "+r"(holder));
+    return holder;
+}
+
 /* The write barrier, after a store. `holder` is the slot, or the object that owns the memory around
  * it. A collection that interrupts it finds both in registers, and so pins them. */
 TN_INLINE void tn_barrier(tn_thread *self, const void *holder, uintptr_t word) {
@@ -121,6 +128,7 @@ TN_INLINE void tn_barrier(tn_thread *self, const void *holder, uintptr_t word) {
 }
 
 TN_INLINE void tn_write(tn_thread *self, const void *holder, void *slot, uintptr_t word) {
+    holder = tn_hold(holder);
     TN_SET_(*(tn_word *)slot, word);
     tn_barrier(self, holder, word);
 }
@@ -136,16 +144,18 @@ TN_INLINE void *tn_load(const void *slot) {
 }
 
 TN_INLINE void *tn_exchange(tn_thread *self, void *slot, const void *value) {
+    const void *holder = tn_hold(slot);
     uintptr_t before = __atomic_exchange_n((tn_word *)slot, (uintptr_t)value, __ATOMIC_SEQ_CST);
-    tn_barrier(self, slot, (uintptr_t)value);
+    tn_barrier(self, holder, (uintptr_t)value);
     return (void *)before;
 }
 
 TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value) {
+    const void *holder = tn_hold(slot);
     bool stored =
         __atomic_compare_exchange_n((tn_word *)slot, (tn_word *)expected, (uintptr_t)value, false,
                                     __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-    if (stored) tn_barrier(self, slot, (uintptr_t)value);
+    if (stored) tn_barrier(self, holder, (uintptr_t)value);
     return stored;
 }
 

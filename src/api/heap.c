@@ -53,7 +53,7 @@ static bool assemble(tn_heap *heap) {
     if (options->log) log_init(&heap->log, &heap->listeners);
 
     heap->limit_given = options->max_heap != 0;
-    heap->young = young_first_plan();
+    heap->young = young_first_plan(options->pause_goal);
     heap->history = pacer_first_history();
     budget_renew(heap);
     bool whole = marker_init(&heap->marker, threads, &heap->crew) &&

@@ -28,8 +28,10 @@ static bool take_equals(const char **cursor) {
 static const option *nearest_option(text name) {
     const option *best = option_table();
     for (const option *entry = best; entry->name; entry++) {
-        /* An abbreviation such as `eden` is nearer to its option than its length suggests. */
-        if (name.length >= 3 && strncmp(entry->name, name.start, name.length) == 0) return entry;
+        /* Part of a name, such as `eden` or `heap`, is nearer to it than its length suggests. */
+        if (text_distance(name, entry->name) == 0) return entry;
+        if (name.length >= 4 && memmem(entry->name, strlen(entry->name), name.start, name.length))
+            return entry;
         if (text_distance(name, entry->name) < text_distance(name, best->name)) best = entry;
     }
     return best;
@@ -59,6 +61,14 @@ static text take_detached_unit(const option *entry, const char **cursor) {
     return take_word(cursor);
 }
 
+/* The first usual unit that brings a number into range. */
+static const keyword *guess_unit(const option *entry, double number) {
+    for (const keyword *unit = entry->keywords; unit->name; unit++) {
+        if (number * (double)unit->value >= (double)entry->least) return unit;
+    }
+    return entry->keywords;
+}
+
 static bool parse_quantity(const option *entry, text word, const char **cursor, uint64_t *value) {
     double number;
     text digits = take_number(word, &number);
@@ -78,6 +88,8 @@ static bool parse_quantity(const option *entry, text word, const char **cursor, 
         if (!scale) {
             const keyword *guess =
                 unit.length ? text_nearest(unit, entry->keywords) : entry->keywords;
+            if (number * (double)guess->value < (double)entry->least)
+                guess = guess_unit(entry, number);
             return COMPLAIN("%s=%.*s%.*s has %s unit; did you mean %.*s%s?", entry->name,
                             TEXT_ARGUMENTS(digits), TEXT_ARGUMENTS(unit),
                             unit.length ? "an unknown" : "no", TEXT_ARGUMENTS(digits), guess->name);
@@ -123,6 +135,11 @@ static bool parse_value(const option *entry, const char **cursor, uint64_t *valu
     bool switchable =
         entry->kind == OPTION_SWITCH || (entry->kind == OPTION_COUNT && !entry->preset);
     if (!take_equals(cursor)) {
+        if (strspn(*cursor, DIGITS)) {
+            text word = take_word(cursor);
+            return COMPLAIN("%s needs \"=\" before its value, as in %s=%.*s", entry->name,
+                            entry->name, TEXT_ARGUMENTS(word));
+        }
         *value = 1;
         return switchable ||
                COMPLAIN(

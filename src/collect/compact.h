@@ -14,4 +14,8 @@
 /* Returns the bytes moved. */
 INTERNAL size_t compact_fully(const world *threads, crew *helpers);
 
+/* What is left to try after that: returns the empty pages of the sparse blocks that could not be
+ * emptied. Returns whether there were any. */
+INTERNAL bool hollow_out_sparse_blocks(space *objects);
+
 #endif

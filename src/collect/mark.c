@@ -143,12 +143,30 @@ static NOINLINE size_t mark_batch_shared(mark_worker *self, size_t budget) {
     return mark_batch(self, budget, SHADE_SHARED, mark_part_shared);
 }
 
-/* Moves a block's grey objects to the empty stack. Returns false if the set is empty. */
+/* Blocks that were promoted whole arrive dense, and are quickest scanned in order. */
+static NOINLINE void mark_in_order(mark_worker *self, const block *head, size_t word,
+                                   uint64_t bits) {
+    FOR_EACH_BIT (bit, bits) {
+        char *object = cell_address(head, word * 64 + bit);
+        __builtin_prefetch(object + 1024);
+        scan_plain(head->plain_refs, object, SHADE_SHARED, self);
+    }
+    self->scanned_in_order += count_ones(bits);
+}
+
+/* Takes a block's grey objects, for the empty stack. Returns false if the set is empty. */
 static bool take_grey(mark_worker *self, block_list *set) {
     block *head = block_list_take(set, LIST_GREY);
     for (size_t word = 0; head && word < cell_words(head); word++) {
-        FOR_EACH_BIT (bit, take_bits(&head->grey[word]))
-            worklist_push(&self->grey, cell_address(head, word * 64 + bit));
+        uint64_t bits = take_bits(&head->grey[word]);
+        if (head->plain_refs && count_ones(bits) > 48 && worklist_depth(&self->grey) < BATCH) {
+            mark_in_order(self, head, word, bits);
+            continue;
+        }
+        FOR_EACH_BIT (bit, bits) {
+            if (!worklist_push(&self->grey, cell_address(head, word * 64 + bit)))
+                grey_add(self->phase->space, head, word, bit_mask(bit));
+        }
     }
     return head != NULL;
 }
@@ -174,6 +192,8 @@ static bool mark_until_dry(mark_worker *self, bool shared) {
     while (!(dry = worklist_is_empty(&self->grey) && !find_grey(self)) && !must_yield(self)) {
         size_t budget = min_size(self->allowance, 2 * BATCH);
         size_t done = shared ? mark_batch_shared(self, budget) : mark_batch_alone(self, budget);
+        done += self->scanned_in_order / 2;
+        self->scanned_in_order = 0;
         self->allowance = excess(self->allowance, done);
         total += done;
         if (shared) worklist_share(&self->grey);

@@ -26,8 +26,9 @@ typedef struct pending_marks {
 typedef struct mark_worker {
     block_map map;
     struct marker *phase;
-    size_t marked_bytes; /* not yet added to the space's */
-    size_t allowance;    /* the work that it may still do */
+    size_t marked_bytes;     /* not yet added to the space's */
+    size_t scanned_in_order; /* not yet counted as work */
+    size_t allowance;        /* the work that it may still do */
     uint64_t deadline;
     bool in_pause;
     pending_marks pending[PENDING_WORDS];

@@ -262,18 +262,16 @@ static void trace_young(scavenger *self) {
     if (self->orders.deadline != NO_DEADLINE) self->orders.deadline += self->seen.roots_ns;
     if (trace_rest(self)) return;
 
-    started = os_nanoseconds();
     self->seen.gave_up = true;
     self->orders.deadline = NO_DEADLINE;
     keep_all_young(self);
     trace_rest(self);
-    self->seen.giving_up_ns = os_nanoseconds() - started;
 }
 
 static void gather_workers(scavenger *self) {
     space *objects = self->space;
     size_t total = 0, led = self->workers[0].work;
-    objects->remembered_slots = objects->carded_work = 0;
+    objects->remembered_slots = objects->carded_bytes = 0;
     objects->closing_all = true;
     for (scavenge_worker *worker = self->workers; worker < self->workers + self->team.size;
          worker++) {
@@ -292,7 +290,7 @@ void scavenge(scavenger *self, scavenge_orders orders) {
     uint64_t started = os_nanoseconds();
     self->orders = orders;
     self->to_space_room = orders.survivor_size / 4;
-    self->seen = (survival){.work = objects->remembered_slots + objects->carded_work,
+    self->seen = (survival){.work = objects->remembered_slots + objects->carded_bytes / 64,
                             .cut_short = orders.cut_short};
     self->late = false;
 

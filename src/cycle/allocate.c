@@ -56,8 +56,7 @@ static next_step decide(tn_heap *heap, attempt *now) {
     pace_state state = marking_pace(heap);
     bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
     now->helps = must_wait || state == PACE_URGENT ||
-                 (state != PACE_AHEAD &&
-                  duty_allows(heap->duty, os_nanoseconds(), heap->options.pause_goal));
+                 (state != PACE_AHEAD && duty_allows_help(heap->duty, os_nanoseconds()));
     if (must_wait) return NEXT_WAIT;
     return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
 }

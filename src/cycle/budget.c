@@ -41,10 +41,9 @@ void budget_renew(tn_heap *heap) {
         .eden = eden,
         .start = heap->world.allocated_bytes,
         .start_old = now.old,
-        .work = now.young ? young_work_to_give_up(now.young / MIN_CELL, now.young, true) : 0,
-        .most_work = heap->options.eden_size
-                         ? SIZE_MAX
-                         : young_most_work(heap->young, heap->options.pause_goal),
+        .owed_ns = young_ns_to_give_up(now.young / 32, now.young, true),
+        .most_owed_ns =
+            heap->options.eden_size ? SIZE_MAX : young_most_owed_ns(heap->options.pause_goal),
         .reserve = untraced ? sample_room : min_size(survivors, eden / 4) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,
@@ -52,7 +51,9 @@ void budget_renew(tn_heap *heap) {
 }
 
 bool budget_is_spent(const tn_heap *heap) {
-    return budget_spent(heap) >= heap->budget.eden || budget_work(heap) >= heap->budget.most_work;
+    if (budget_spent(heap) >= heap->budget.eden) return true;
+    /* An untraced period owes only the clearing of its remembered set. */
+    return budget_owed_ns(heap) / (heap->budget.untraced ? 4 : 1) >= heap->budget.most_owed_ns;
 }
 
 static tn_buffer *buffer_for(const allocation *wanted) {
@@ -92,8 +93,8 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
         plan->eden_bins += !owner->eden;
         bytes = lease_eden(objects, buffer, owner, cells, reserve);
         if (!plan->untraced)
-            plan->work +=
-                young_work_to_give_up(bytes / owner->cell_size, bytes, !type_is_leaf(owner->type));
+            plan->owed_ns += young_owed_ns(heap->young, owner->streak, bytes / owner->cell_size,
+                                           bytes, !type_is_leaf(owner->type));
     }
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
     if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < plan->eden / 4) {
@@ -107,7 +108,7 @@ static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
     if (!head) return 0;
     wanted->thread->held = head->start;
     if (wanted->size <= LARGE_OBJECT)
-        heap->budget.work += young_work_to_give_up(1, wanted->size, !type_is_leaf(wanted->type));
+        heap->budget.owed_ns += young_ns_to_give_up(1, wanted->size, !type_is_leaf(wanted->type));
     return wanted->size;
 }
 

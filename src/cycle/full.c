@@ -71,6 +71,9 @@ void collect_fully(pause_state *now) {
 
     if (request->new_limit && !adopt_limit(heap, request->new_limit)) now->outcome = PAUSE_FAILED;
     if (!request->wanted || serve(now)) return;
+    if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space) &&
+        serve(now))
+        return;
     heap->tight_streak = 0;
     now->event.exhausted = true;
     now->outcome = PAUSE_FAILED;

@@ -24,14 +24,14 @@ static size_t largest_eden(const tn_heap *heap) {
 static bool was_cut_short(const pause_state *now) {
     const tn_heap *heap = now->heap;
     return now->granted < min_size(heap->young.eden, largest_eden(heap)) / 4 * 3 &&
-           budget_work(heap) < heap->budget.most_work / 4 * 3;
+           budget_owed_ns(heap) < heap->budget.most_owed_ns / 4 * 3;
 }
 
 static void scavenge_and_learn(pause_state *now) {
     tn_heap *heap = now->heap;
     const tn_options *options = &heap->options;
     scavenger *phase = &heap->scavenger;
-    bool work_was_limit = budget_work(heap) >= heap->budget.most_work;
+    bool work_was_limit = budget_owed_ns(heap) >= heap->budget.most_owed_ns;
     bool bounded = now->request.cause == CAUSE_ALLOCATION && options->gear == TN_GEAR_AUTO;
     scavenge(phase,
              (scavenge_orders){
@@ -39,10 +39,9 @@ static void scavenge_and_learn(pause_state *now) {
                  .tenuring_age = options->tenuring_age,
                  .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
                  .fault_deadline = bounded ? now->deadline - options->pause_goal / 4 : NO_DEADLINE,
-                 .deadline = bounded
-                                 ? now->began + young_time_to_trace(heap->young, budget_work(heap),
-                                                                    options->pause_goal)
-                                 : NO_DEADLINE,
+                 .deadline = bounded ? now->began + young_time_to_trace(budget_owed_ns(heap),
+                                                                        options->pause_goal)
+                                     : NO_DEADLINE,
                  .least_scan = heap->young.usual_scan + heap->young.usual_scan / 4,
                  .cut_short = was_cut_short(now),
                  .work_before_help = options->eager ? 0 : young_work_before_help(heap->young),
@@ -76,7 +75,7 @@ static bool should_hand_over(const pause_state *now) {
 
     /* Stores and large objects can add work past the budget. And if scavenges have been taking most
      * of the time, the program is owed a turn. */
-    bool too_much = budget_work(heap) - budget_work(heap) / 4 > heap->budget.most_work;
+    bool too_much = budget_owed_ns(heap) / 2 > heap->budget.most_owed_ns;
     bool too_often = !heap->options.verify && heap->young.survival_rate > 0.5 &&
                      heap->young.trust > 1 && !was_cut_short(now) &&
                      !duty_allows(heap->duty, now->event.started, heap->options.pause_goal);

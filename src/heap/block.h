@@ -63,9 +63,11 @@ typedef struct block {
     uint16_t cell_count;
     uint16_t next_cell; /* the holes before this one have been leased */
     uint16_t resident;  /* memory is committed up to here, and reads as zero beyond */
-    uint16_t dirty;     /* in a new run: bytes that are still to be zeroed */
-    uint8_t age;        /* scavenges survived, while young */
-    uint8_t epoch;      /* differs from the space's while the block waits to be swept */
+    uint16_t
+        hollow; /* bytes of that which have gone back to the system, from between pinned objects */
+    uint16_t dirty; /* in a new run: bytes that are still to be zeroed */
+    uint8_t age;    /* scavenges survived, while young */
+    uint8_t epoch;  /* differs from the space's while the block waits to be swept */
     bool listed[BLOCK_LISTS];
     bool unbarriered; /* its cards may have been written without barriers, behind the marker's back
                        */
@@ -83,6 +85,17 @@ typedef struct block_map {
 
 static inline bool map_contains(const block_map *map, const void *address) {
     return (uintptr_t)address - (uintptr_t)map->base < map->span;
+}
+
+/* What an ambiguous word may stand for: the address that it has, or that it holds in a NaN box. */
+static inline const char *map_unbox(const block_map *map, uintptr_t word) {
+    const uintptr_t address_bits = (UINT64_C(1) << 47) - 1;
+    return (const char *)(((uintptr_t)map->base & ~address_bits) | (word & address_bits));
+}
+
+/* The same, or just past the heap's end. */
+static inline bool map_may_concern(const block_map *map, uintptr_t word) {
+    return (uintptr_t)map_unbox(map, word) - (uintptr_t)map->base <= map->span;
 }
 
 static inline block *block_at(const block_map *map, const void *address) {

@@ -1,12 +1,9 @@
 #include "heap/cards.h"
 
-/* Scanning this much of a new object costs about as much as copying a small one. */
-enum { BYTES_PER_CARDED_WORK = 64 };
-
 static size_t card_of(const void *address) { return (uintptr_t)address % BLOCK_SIZE / CARD_SIZE; }
 
 void cards_add(space *objects, const char *start, size_t bytes) {
-    FETCH_ADD(objects->carded_work, round_up(bytes, CARD_SIZE) / BYTES_PER_CARDED_WORK);
+    FETCH_ADD(objects->carded_bytes, round_up(bytes, CARD_SIZE));
     for (const char *end = start + bytes; start < end;) {
         block *carded = block_at(&objects->pool.map, start);
         const char *stop =
@@ -71,5 +68,5 @@ void cards_clear(space *objects) {
         each->listed[LIST_CARDS] = false;
     }
     objects->carded.first = NULL;
-    objects->carded_work = 0;
+    objects->carded_bytes = 0;
 }

@@ -79,7 +79,7 @@ void pool_destroy(pool *blocks) {
 size_t pool_ceiling(const pool *blocks) { return blocks->zones[ZONE_SMALL].end * BLOCK_SIZE; }
 
 static size_t charge_of(const block *each) {
-    return each->resident ? each->resident + sizeof(block) : 0;
+    return each->resident ? each->resident - each->hollow + sizeof(block) : 0;
 }
 
 /* First fit. Returns the zone's end if there is no gap. */
@@ -196,6 +196,12 @@ bool pool_give_back(pool *blocks, block *head) {
     for (block *each = head + kept; each < head + end; each++) {
         STORE(*state_place(&blocks->map, each->start), 0);
         blocks->used -= charge_of(each);
+        if (each->hollow) {
+            /* An idle block is resident up to some point, so this one goes back but for a page. */
+            blocks->committed -= charge_of(each) - OS_PAGE - sizeof(block);
+            os_discard(each->start + OS_PAGE, BLOCK_SIZE - OS_PAGE);
+            each->resident = OS_PAGE;
+        }
         reset_descriptor(each);
     }
     make_idle(blocks, first + kept, first + end);
@@ -228,6 +234,20 @@ void pool_fault_in(const pool *blocks, block *first) {
 void pool_add_idle(pool *blocks, block *first) {
     for (size_t i = 0; i < POOL_STEP; i++) first[i].resident = BLOCK_SIZE;
     make_idle(blocks, number_of(blocks, first), number_of(blocks, first) + POOL_STEP);
+}
+
+void pool_hollow_out(pool *blocks, block *head) {
+    size_t hollow = 0;
+    for (size_t offset = 0; offset < BLOCK_SIZE; offset += OS_PAGE) {
+        size_t end = min_size(divide_up(offset + OS_PAGE, head->cell_size), head->cell_count);
+        if (bits_find(head->live, min_size(offset / head->cell_size, end), end, true) < end)
+            continue;
+        os_discard(head->start + offset, OS_PAGE);
+        hollow += OS_PAGE;
+    }
+    blocks->used -= hollow - head->hollow;
+    blocks->committed -= hollow - head->hollow;
+    head->hollow = (uint16_t)hollow;
 }
 
 void pool_trim_run(pool *blocks, block *head) {

@@ -83,6 +83,9 @@ INTERNAL void pool_add_idle(pool *blocks, block *first);
 /* Returns the pages past the end of a run's object, which an earlier use may have left behind. */
 INTERNAL void pool_trim_run(pool *blocks, block *head);
 
+/* Returns the pages of a small block that hold no object. It takes no more objects after that. */
+INTERNAL void pool_hollow_out(pool *blocks, block *head);
+
 /* Returns idle blocks to the system, highest first, until at most `bytes` are committed. */
 INTERNAL void pool_trim(pool *blocks, size_t bytes);
 

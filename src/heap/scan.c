@@ -14,8 +14,8 @@ NOINLINE void scan_object(const block_map *map, const block *head, char *object,
 UNSANITIZED void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
                                       visitor visit, void *context) {
     for (const volatile tn_word *slot = start; slot < (const tn_word *)end; slot++) {
-        uintptr_t word = *slot;
-        if (word - (uintptr_t)map->base > map->span) continue;
+        uintptr_t word = (uintptr_t)map_unbox(map, *slot);
+        if (!map_may_concern(map, word)) continue;
         visit.ambiguous(context, (const void *)word, NULL);
 
         cell_ref before = cell_around(map, (const void *)(word - 1));

@@ -84,7 +84,7 @@ ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slo
                                 void *context) {
     uintptr_t word = load_slot(slot);
     if (of->kind == TN_FIELD_AMBIGUOUS) {
-        visit.ambiguous(context, (const void *)word, slot);
+        visit.ambiguous(context, map_unbox(map, word), slot);
         return;
     }
     uintptr_t address = field_address(of, slot, word);

@@ -74,7 +74,7 @@ void space_promote_block(space *objects, block *head, size_t live_cells) {
 }
 
 void space_offer_holes(space *objects, block *head, size_t live_cells) {
-    size_t holes = head->cell_count - live_cells;
+    size_t holes = head->hollow ? 0 : head->cell_count - live_cells;
     head->next_cell = holes ? 0 : head->cell_count;
     if (!holes) return;
     block **list =
@@ -102,7 +102,7 @@ size_t space_keep_marked(space *objects, block *head) {
         head->mark[word] = 0;
         count += count_ones(kept);
     }
-    if (UNLIKELY(objects->poison)) {
+    if (UNLIKELY(objects->poison) && !head->hollow) {
         for (size_t cell = 0; cell < head->cell_count; cell++) {
             if (!bit_test(head->live, cell))
                 memset(cell_address(head, cell), POISON, head->cell_size);

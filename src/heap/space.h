@@ -31,7 +31,7 @@ typedef struct space {
 
     /* Not under the lock: see remembered.h and grey.h. */
     block_list remembered, carded;
-    size_t remembered_slots, carded_work; /* roughly, since the last scavenge */
+    size_t remembered_slots, carded_bytes; /* roughly, since the last scavenge */
     block_list grey, grey_in_pauses;
     size_t marked_bytes;
 

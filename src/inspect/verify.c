@@ -116,7 +116,7 @@ static void check_value(verifier *self, const type *of, char *value, size_t size
             const char *target = (const char *)field_address(each, slot, load_slot(slot));
             self->index = i;
             if (each->kind == TN_FIELD_AMBIGUOUS) {
-                check_ambiguous(self, target, slot);
+                check_ambiguous(self, map_unbox(self->map, (uintptr_t)target), slot);
             } else if (target) {
                 check_reference(self, target, slot, each->kind == TN_FIELD_INTERIOR);
             }
@@ -168,7 +168,7 @@ static void check_blocks(const verifier *self) {
         *(state == STATE_OLD ? &old : &young) += cells * head->cell_size;
         young_blocks += state == STATE_YOUNG;
         for (size_t i = 0; i < block_span(head); i++)
-            used += head[i].head ? head[i].resident + sizeof(block) : 0;
+            used += head[i].head ? head[i].resident - head[i].hollow + sizeof(block) : 0;
     }
     for (const block *each = objects->young; each; each = each->next) listed++;
     expect_total(self, "young blocks", listed, young_blocks);

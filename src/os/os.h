@@ -48,6 +48,11 @@ INTERNAL unsigned os_cpu_count(void);
 /* Starts a thread that takes none of the program's signals. */
 INTERNAL bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
 
+/* The CPU that the caller is on; and a way to keep a thread on the process's other CPUs, if it has
+ * any. */
+INTERNAL int os_current_cpu(void);
+INTERNAL void os_keep_off_cpu(pthread_t thread, int cpu);
+
 /* Called on each turn of a loop that waits for another thread. It spins at first, and then lets
  * other threads run. `*turns` starts at zero. */
 INTERNAL void os_back_off(unsigned *turns);

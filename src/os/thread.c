@@ -35,6 +35,15 @@ bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
     return started;
 }
 
+int os_current_cpu(void) { return sched_getcpu(); }
+
+void os_keep_off_cpu(pthread_t thread, int cpu) {
+    cpu_set_t allowed;
+    if (cpu < 0 || sched_getaffinity(getpid(), sizeof allowed, &allowed) != 0) return;
+    if (CPU_COUNT(&allowed) > 1) CPU_CLR((size_t)cpu, &allowed);
+    pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 void os_back_off(unsigned *turns) {
     if (++*turns > 200) {
         sched_yield();

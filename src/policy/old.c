@@ -28,7 +28,11 @@ static size_t allowance(const occupancy *heap) { return headroom(heap) - old_ede
 
 /* What is promoted during marking outlives it, so a longer runway than this costs more in extra
  * cycles than it saves in help from the program. */
-static size_t runway(const occupancy *heap) { return min_size(heap->runway, allowance(heap) / 2); }
+static size_t runway(const occupancy *heap) { /* Growth can jump at any time. A roomy heap can
+                                                 afford to allow for that. */
+    size_t least = excess(allowance(heap), heap->live) / 3;
+    return min_size(max_size(heap->runway, least), allowance(heap) / 2);
+}
 
 /* Holes and partly used blocks can leave eden short while the count of bytes still looks good. */
 static bool is_short_of_blocks(const occupancy *heap) {

@@ -5,7 +5,7 @@
 #define FIRST_NS_PER_WORK 12
 
 /* Helpers take a while to wake, and progress is only an estimate. */
-#define SLACK 0.15
+#define SLACK 0.1
 
 mark_history pacer_first_history(void) { return (mark_history){.ns_per_moved = 60}; }
 
@@ -62,9 +62,11 @@ pace_state pacer_check(const pace *plan, size_t work, size_t old_bytes, size_t f
     /* Once the work nears what was expected, the estimate is no guide: suppose that a fifth is
      * left. */
     double progress = ratio((double)work, (double)max_size(plan->expected_work, work + work / 4));
-    if (filled > 0.7 && filled > progress) return PACE_URGENT;
+    if (filled > 0.5 + 0.45 * progress) return PACE_URGENT;
     if (grown > 1.5) return PACE_OVERDRAWN;
-    return (grown > filled ? grown : filled) > progress + SLACK ? PACE_BEHIND : PACE_AHEAD;
+    /* Aim to end with a third of the free memory to spare, so that help seldom has to be urgent. */
+    double spent = grown > 1.5 * filled ? grown : 1.5 * filled;
+    return spent > progress + SLACK ? PACE_BEHIND : PACE_AHEAD;
 }
 
 static uint64_t level_at(duty current, uint64_t now) {
@@ -77,6 +79,8 @@ duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pa
     uint64_t level = level_at(before, started) + excess(ended, max_size(started, before.at));
     return (duty){min_size(level, 3 * pause_goal), max_size(ended, before.at)};
 }
+
+bool duty_allows_help(duty current, uint64_t now) { return level_at(current, now) == 0; }
 
 bool duty_allows(duty current, uint64_t now, uint64_t pause_goal) {
     return level_at(current, now) <= pause_goal;

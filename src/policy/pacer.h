@@ -49,7 +49,7 @@ INTERNAL pace_state pacer_check(const pace *plan, size_t work, size_t old_bytes,
 
 /* How long a thread helps at a time. */
 static inline uint64_t pacer_slice_ns(uint64_t pause_goal) {
-    return min_size(pause_goal / 5, TN_MICROSECONDS(500));
+    return min_size(pause_goal / 10, TN_MICROSECONDS(500));
 }
 
 /* A leaky bucket of pause time: pauses fill it, and it drains 1.25 times as fast while the program
@@ -60,6 +60,9 @@ typedef struct duty {
 } duty;
 
 INTERNAL duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pause_goal);
+
+/* Help waits for the bucket to empty, so that slices do not run together into one long stall. */
+INTERNAL bool duty_allows_help(duty current, uint64_t now);
 INTERNAL bool duty_allows(duty current, uint64_t now, uint64_t pause_goal);
 
 #endif

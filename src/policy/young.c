@@ -18,16 +18,15 @@
 
 enum { LONGEST_STREAK = 5 };
 
-/* Marking in place or on many threads can be quicker than this, but the next scavenge may have to
- * copy, alone. */
 #define LEAST_NS_PER_WORK 8.0
 
 /* Some 200 µs: four times what it takes to wake a helper. */
 enum { WORK_WORTH_HELP = 16384 };
 
-young_plan young_first_plan(void) {
-    return (young_plan){
-        .eden = CACHED_EDEN, .survivor_eighths = 1, .ns_per_work = 2 * LEAST_NS_PER_WORK};
+young_plan young_first_plan(uint64_t pause_goal) {
+    /* Until it is measured, suppose that a scavenge of cold memory takes 4 ns a byte. */
+    size_t eden = max_size(min_size(pause_goal / 4, CACHED_EDEN), SMALLEST_EDEN);
+    return (young_plan){.eden = eden, .survivor_eighths = 1, .ns_per_work = 2 * LEAST_NS_PER_WORK};
 }
 
 static double share(size_t part, size_t whole) { return whole ? (double)part / (double)whole : 0; }
@@ -37,13 +36,13 @@ streak streak_after_sample(streak before, size_t survived, size_t sampled, bool 
     return (streak)min_size(before + 1U, LONGEST_STREAK);
 }
 
-/* The largest period whose scavenge would take two thirds of the goal.
+/* The largest period whose scavenge would take half of the goal.
  *
  * Survivors are of two kinds. The elder half of eden shows the share that lasts, which grows with
  * eden. The rest is data in flight, which a smaller eden would only copy more often; so it shrinks
  * eden only if it does not fit in the goal at all. */
 static size_t affordable_period(const survival *seen, uint64_t pause_goal) {
-    double time = share(seen->scavenge_ns - seen->roots_ns + 1, pause_goal), room = 0.67;
+    double time = share(seen->scavenge_ns - seen->roots_ns + 1, pause_goal), room = 0.5;
     size_t survived = seen->eden_survived + seen->aged_survived;
     size_t in_flight = excess(seen->eden_survived, 2 * seen->elder_survived);
     double fixed =
@@ -113,13 +112,8 @@ young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t p
     return plan;
 }
 
-size_t young_most_work(young_plan plan, uint64_t pause_goal) {
-    return (size_t)(0.75 * (double)pause_goal / plan.ns_per_work);
-}
-
-uint64_t young_time_to_trace(young_plan plan, size_t work, uint64_t pause_goal) {
-    uint64_t to_give_up = (uint64_t)((double)work * plan.ns_per_work);
-    return max_size(excess(pause_goal + pause_goal / 2, to_give_up), pause_goal / 2);
+uint64_t young_time_to_trace(uint64_t owed_ns, uint64_t pause_goal) {
+    return max_size(excess(pause_goal - pause_goal / 10, owed_ns), pause_goal / 2);
 }
 
 size_t young_work_before_help(young_plan plan) {

@@ -9,11 +9,9 @@
 enum { WORK_PER_BLOCK = 16 };
 static inline size_t young_work(size_t objects, size_t bytes) { return objects + bytes / 128; }
 
-/* What it takes to give up on tracing these bytes, in the same unit: a pass over those with
- * references. */
-static inline size_t young_work_to_give_up(size_t objects, size_t bytes, bool have_references) {
-    return (have_references ? objects / 6 + bytes / 256 : 0) +
-           2 * WORK_PER_BLOCK * bytes / (32 * KIB);
+/* Nanoseconds to give up on tracing these bytes: a pass over the objects with references. */
+static inline uint64_t young_ns_to_give_up(size_t objects, size_t bytes, bool have_references) {
+    return (have_references ? 2 * objects + bytes / 12 : 0) + bytes / 64;
 }
 
 /* What one scavenge saw. */
@@ -32,9 +30,8 @@ typedef struct survival {
     size_t work;
     size_t scanned; /* the part of that which workers count as they go */
     uint64_t scavenge_ns;
-    uint64_t giving_up_ns; /* the part of that after the deadline */
-    uint64_t roots_ns;     /* the part of that which no choice of eden would change */
-    uint64_t program_ns;   /* in the period before it */
+    uint64_t roots_ns;   /* the part of that which no choice of eden would change */
+    uint64_t program_ns; /* in the period before it */
 } survival;
 
 /* How many samples in a row have found nearly everything alive, in one bin or in all of eden. With
@@ -65,13 +62,23 @@ static inline bool young_skips(young_plan plan, streak length, uint64_t period) 
     return period & ((UINT64_C(1) << min_size(length, excess(plan.trust, 1))) - 1);
 }
 
-INTERNAL young_plan young_first_plan(void);
+INTERNAL young_plan young_first_plan(uint64_t pause_goal);
 INTERNAL young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal);
 
-/* The most work that a period may store up, in remembered slots and in what it would take to give
- * up on eden. A scavenge gives up in time to do that and still end within twice the goal. */
-INTERNAL size_t young_most_work(young_plan plan, uint64_t pause_goal);
-INTERNAL uint64_t young_time_to_trace(young_plan plan, size_t work, uint64_t pause_goal);
+/* A period ends when the least that its scavenge must do would take half of the goal: the
+ * remembered set, and giving up on eden. That leaves time to trace, and the scavenge gives up in
+ * time for the rest. */
+static inline uint64_t young_most_owed_ns(uint64_t pause_goal) { return pause_goal / 2; }
+INTERNAL uint64_t young_time_to_trace(uint64_t owed_ns, uint64_t pause_goal);
+
+/* What new objects add to that. A bin with a streak is only being sampled, and is expected to
+ * survive. */
+static inline uint64_t young_owed_ns(young_plan plan, streak length, size_t objects, size_t bytes,
+                                     bool have_references) {
+    if (length && plan.trust > 1)
+        return (uint64_t)((double)young_work(objects, 4 * bytes) * plan.ns_per_work);
+    return young_ns_to_give_up(objects, bytes, have_references);
+}
 
 /* How much of a scavenge is done alone before helpers are called. */
 INTERNAL size_t young_work_before_help(young_plan plan);

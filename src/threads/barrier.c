@@ -3,13 +3,6 @@
 #include "heap/grey.h"
 #include "heap/remembered.h"
 
-/* A NaN box leaves at least this much of an address, and a low tag stays inside the object. */
-#define ADDRESS_BITS ((UINT64_C(1) << 47) - 1)
-
-static const void *address_in(const block_map *map, uintptr_t word) {
-    return (const void *)(((uintptr_t)map->base & ~ADDRESS_BITS) | (word & ADDRESS_BITS));
-}
-
 /* The word may be only a number, so this takes it as an ambiguous one. */
 static void shade_stored(world *threads, const void *holder, const void *target, unsigned state) {
     space *objects = threads->space;
@@ -33,7 +26,7 @@ void barrier_flush(mutator *self) {
     size_t remembered = 0;
     for (const logged_store *store = self->store_log; store < self->store_log + self->logged;
          store++) {
-        const void *target = address_in(map, store->word);
+        const void *target = map_unbox(map, store->word);
         if (!map_contains(map, store->holder) || !map_contains(map, target)) continue;
         unsigned state = state_at(map, target);
         if (state & STATE_YOUNG) {

@@ -59,7 +59,11 @@ static void *helper_main(void *argument) {
 }
 
 void crew_init(crew *self, unsigned size, crew_chore chore, void *context) {
-    *self = (crew){.size = size, .jobs = {GATE_CLOSED}, .chore = chore, .chore_context = context};
+    *self = (crew){.size = size,
+                   .avoided_cpu = -1,
+                   .jobs = {GATE_CLOSED},
+                   .chore = chore,
+                   .chore_context = context};
 }
 
 void crew_start(crew *self) {
@@ -67,19 +71,35 @@ void crew_start(crew *self) {
         helper *next = &self->helpers[i];
         next->crew = self;
         if (!os_start_thread(&next->thread, helper_main, next)) return;
+        os_keep_off_cpu(next->thread, os_current_cpu());
         STORE(self->started, i + 1);
     }
 }
 
-void crew_wake(crew *self) {
+/* The kernel may wake a thread on its waker's CPU though another is idle, above all in a virtual
+ * machine. The two then take turns of some milliseconds, and each of the helper's is a stall. */
+static void keep_helpers_away(crew *self) {
+    int cpu = os_current_cpu();
+    unsigned started = LOAD(self->started);
+    if (!started || LOAD(self->avoided_cpu) == cpu || EXCHANGE(self->avoided_cpu, cpu) == cpu)
+        return;
+    for (unsigned i = 0; i < started; i++) os_keep_off_cpu(self->helpers[i].thread, cpu);
+}
+
+static void call_helpers(crew *self) {
     FETCH_ADD(self->calls, 1);
     if (__atomic_load_n(&self->asleep, __ATOMIC_SEQ_CST)) os_wake(&self->calls);
+}
+
+void crew_wake(crew *self) {
+    if (LOAD(self->asleep)) keep_helpers_away(self);
+    call_helpers(self);
 }
 
 void crew_dismiss(crew *self) {
     STORE(self->dismissed, true);
     gate_close(&self->chores);
-    crew_wake(self);
+    call_helpers(self);
     for (unsigned i = 0; i < self->started; i++) pthread_join(self->helpers[i].thread, NULL);
 }
 
@@ -89,7 +109,8 @@ void crew_run(crew *self, crew_job job, void *context) {
     STORE(self->joined, 0);
     STORE(self->job_number, self->job_number + 1);
     gate_open(&self->jobs);
-    crew_wake(self);
+    keep_helpers_away(self);
+    call_helpers(self);
     for (unsigned turns = 0; self->patient && LOAD(self->started) && !LOAD(self->joined);)
         os_back_off(&turns);
     job(context, 0);

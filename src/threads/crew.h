@@ -42,6 +42,7 @@ typedef struct crew {
     bool patient;   /* a job waits for a helper to join: for tests */
     uint32_t calls; /* helpers sleep on this */
     uint32_t asleep;
+    int avoided_cpu;
 
     gate jobs, chores;
     crew_job job;

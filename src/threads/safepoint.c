@@ -102,7 +102,7 @@ static NOINLINE UNSANITIZED void save_frame(mutator *self, const char *frame) {
     const volatile tn_word *slot = __builtin_frame_address(0);
     for (; slot < (const tn_word *)frame; slot++) {
         uintptr_t word = *slot;
-        if (word - (uintptr_t)map->base <= map->span) save_word(self, word);
+        if (map_may_concern(map, word)) save_word(self, word);
     }
 }
 

@@ -1,0 +1,311 @@
+/* Marking beside the program, as scripted interleavings: with no helpers, the test itself takes the
+ * marker's turns. Under `verify`, closing a cycle aborts if a second trace reaches a white object.
+ */
+#include "support.h"
+
+#include "cycle/chores.h"
+#include "cycle/marking.h"
+
+enum { CHAIN = 2000, PRIZE = 77 };
+
+static bool is_marked(const void *object) {
+    cell_ref cell = cell_around(&heap->space.pool.map, object);
+    return bit_test(cell.block->mark, cell.index);
+}
+
+static void finish_sweep(void) {
+    heap_lock(heap);
+    chore_sweep(heap, SIZE_MAX);
+    heap_unlock(heap);
+}
+
+static void start_cycle(void) {
+    finish_sweep();
+    pause_run(mutator_of(self), (pause_request){.kind = COLLECT_MARKING, .cause = CAUSE_REQUEST});
+    assert_true(heap_is_marking(heap));
+}
+
+static void mark_a_little(size_t work) { mark_concurrently(&heap->marker, 0, NO_DEADLINE, work); }
+
+static void close_cycle(void) {
+    while (heap_is_marking(heap)) {
+        mark_a_little(SIZE_MAX);
+        tn_collect_young(self);
+    }
+    finish_sweep();
+}
+
+static void open_scripted(tn_options options) {
+    options.gc_threads = TN_NONE;
+    options.pause_goal = TN_MILLISECONDS(1000);
+    options.max_heap = 256 * MIB;
+    open_heap(options, PRECISE | STEADY);
+}
+
+/* Starts a cycle and runs it until roots[1] is black. Then takes a white node from the far end of a
+ * chain, where the marker would have found it, and returns it. */
+static Node *steal_white_node(void) {
+    roots[0] = new_node(PRIZE);
+    build_list(&roots[0], CHAIN);
+    tn_collect(self);
+    start_cycle();
+    mark_a_little(100);
+
+    Node *holder = roots[0];
+    while (holder->left->left) holder = holder->left;
+    Node *white = holder->left;
+    assert_true(!is_marked(white) && (!roots[1] || is_marked(roots[1])));
+    tn_store(self, &holder->left, NULL);
+    return white;
+}
+
+static void assert_prize(const Node *node) {
+    assert_non_null(space_find_object(&heap->space, node).block);
+    assert_int_equal(node->value, PRIZE);
+}
+
+static void store_in_way(int way, void **array, Node *node) {
+    void *expected = NULL, *value = node;
+    tn_type reference = tn_reference_type(heap);
+    if (way == 0) tn_store(self, &array[1], node);
+    if (way == 1) assert_null(tn_exchange(self, &array[1], node));
+    if (way == 2) assert_true(tn_compare_exchange(self, &array[1], &expected, node));
+    if (way == 3) tn_copy(self, &array[1], &value, 1, reference);
+    if (way == 4) tn_fill(self, array, &value, 2, reference);
+    if (way < 5) return;
+    tn_begin_update(self);
+    array[1] = node;
+    if (way == 5) tn_wrote_range(self, &array[1], sizeof(void *));
+    if (way == 6) tn_wrote_object(self, array);
+    tn_end_update(self);
+}
+
+TEST(a_white_object_stored_into_a_black_one_is_shaded) {
+    for (int way = 0; way <= 6; way++) {
+        open_scripted((tn_options){0});
+        roots[1] = tn_new_array(self, refs_type, 2);
+        Node *white = steal_white_node();
+        store_in_way(way, roots[1], white);
+        close_cycle();
+        assert_prize(((Node **)roots[1])[1]);
+    }
+}
+
+TEST(a_boxed_white_object_is_shaded) {
+    typedef struct {
+        uintptr_t word;
+    } Box;
+    const uintptr_t tag = UINT64_C(0xfffe) << 48;
+    open_scripted((tn_options){0});
+    roots[1] =
+        tn_new(self, TN_DEFINE_FIELDS(heap, Box, TN_NAN_BOXED(Box, word, 48, 0xfffe, 0xfffe)));
+    Node *white = steal_white_node();
+    tn_store_word(self, &((Box *)roots[1])->word, (uintptr_t)white + tag);
+    close_cycle();
+    assert_prize(white);
+}
+
+static void store_white_without_barrier(void) {
+    open_scripted((tn_options){0});
+    roots[1] = new_node(0);
+    Node *white = steal_white_node();
+    ((Node *)roots[1])->right = white;
+    close_cycle();
+}
+
+TEST(the_second_mark_names_a_missed_barrier) {
+    assert_aborts(store_white_without_barrier, "missed barrier during marking: Node.right");
+}
+
+TEST(a_white_object_moved_to_a_root_is_found_on_closing) {
+    open_scripted((tn_options){0});
+    roots[2] = steal_white_node();
+    close_cycle();
+    assert_prize(roots[2]);
+}
+
+TEST(a_white_object_held_only_by_a_young_one_survives) {
+    for (unsigned age = 1; age <= 4; age += 3) {
+        for (tn_gear gear = TN_GEAR_COPY; gear <= TN_GEAR_UNTRACED; gear++) {
+            open_scripted((tn_options){.gear = gear, .tenuring_age = age});
+            roots[1] = new_node(0);
+            Node *white = steal_white_node(), *young = new_node(0);
+            tn_init(&young->left, white);
+            tn_store(self, &((Node *)roots[1])->left, young);
+            close_cycle();
+            assert_int_equal(tn_is_old(self, ((Node *)roots[1])->left),
+                             age == 1 || gear == TN_GEAR_UNTRACED);
+            assert_prize(white);
+        }
+    }
+}
+
+TEST(a_large_object_born_during_marking_may_be_filled_without_barriers) {
+    open_scripted((tn_options){0});
+    Node *white = steal_white_node();
+    Node **large = roots[2] = tn_new_array(self, refs_type, 40000);
+    tn_init(&large[39999], white);
+    close_cycle();
+    assert_prize(white);
+}
+
+TEST(garbage_from_before_the_cycle_is_freed_by_it) {
+    open_scripted((tn_options){0});
+    build_list(&roots[2], 500);
+    tn_collect(self);
+    roots[2] = NULL;
+    build_list(&roots[3], 10);
+    tn_collect_young(self);
+    start_cycle();
+    close_cycle();
+    assert_int_equal(stats().live_bytes, 10 * sizeof(Node));
+    assert_int_equal(stats().last_resorts, 0);
+}
+
+TEST(a_dead_objects_remembered_slot_does_not_outlive_it) {
+    open_scripted((tn_options){.tenuring_age = 4});
+    Node *dead = roots[0] = new_node(0);
+    tn_add_roots(heap, "pin", &roots[0], 1, tn_ambiguous_type(heap));
+    tn_collect(self);
+    tn_store(self, &dead->left, new_node(1));
+    roots[0] = NULL;
+    start_cycle();
+    assert_non_null(heap->space.remembered.first);
+    close_cycle();
+    assert_null(heap->space.remembered.first);
+}
+
+typedef struct {
+    Node *item;
+} Traced;
+
+static int calls_in_pauses, calls_beside;
+
+static void count_calls(tn_visitor *visitor, void *object) {
+    ++*(LOAD(self->status) & STATUS_STOPPED ? &calls_in_pauses : &calls_beside);
+    tn_visit(visitor, &((Traced *)object)->item);
+}
+
+TEST(trace_callbacks_run_only_in_pauses_unless_they_are_concurrent) {
+    for (int concurrent = 0; concurrent <= 1; concurrent++) {
+        open_scripted((tn_options){0});
+        tn_layout layout = {.name = "Traced",
+                            .size = sizeof(Traced),
+                            .trace = count_calls,
+                            .concurrent_trace = concurrent};
+        roots[1] = tn_new(self, tn_define(heap, &layout));
+        calls_beside = 0;
+        Node *white = steal_white_node();
+        assert_int_equal(calls_beside, concurrent);
+
+        tn_begin_update(self);
+        ((Traced *)roots[1])->item = white;
+        tn_wrote_object(self, roots[1]);
+        tn_end_update(self);
+        close_cycle();
+        assert_prize(white);
+    }
+}
+
+TEST(a_closing_pause_that_runs_out_of_time_lets_the_program_resume) {
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE, .pause_goal = TN_MICROSECONDS(100),
+              .max_heap = 256 * MIB);
+    build_list(&roots[0], 500000);
+    tn_collect(self);
+    void *hidden = roots[0];
+    roots[0] = NULL;
+    start_cycle();
+    roots[0] = hidden;
+    mark_a_little(SIZE_MAX);
+    while (!marking_wants_pause(heap)) continue;
+    tn_collect_young(self);
+    assert_true(heap_is_marking(heap));
+    assert_in_range(heap->marker.work, 0, 400000);
+    close_cycle();
+    check_list(roots[0], 500000);
+}
+
+/* A list in which each block has a few survivors, and an old node to store into. */
+static Node *open_fragmented(void) {
+    open_scripted((tn_options){.eager = true});
+    roots[1] = tn_new_array(self, refs_type, 2);
+    build_list(&roots[0], 40000);
+    tn_collect(self);
+    for (Node *node = roots[0]; node; node = node->left) {
+        for (int i = 0; i < 9 && node->left; i++) tn_store(self, &node->left, node->left->left);
+    }
+    tn_collect(self);
+    start_cycle();
+    Node *candidate = roots[0];
+    for (int i = 0; i < 2000; i++) candidate = candidate->left;
+    assert_true(state_at(&heap->space.pool.map, candidate) & STATE_CANDIDATE);
+    mark_a_little(100);
+    assert_true(is_marked(roots[1]));
+    return candidate;
+}
+
+TEST(a_cycle_compacts_its_candidates_and_updates_slots_stored_meanwhile) {
+    Node *candidate = open_fragmented();
+    long value = candidate->value;
+    size_t used = stats().used_bytes;
+    tn_store(self, &((Node **)roots[1])[0], candidate);
+    Node *young = roots[2] = new_node(0);
+    tn_init(&young->left, candidate);
+    close_cycle();
+
+    Node *moved = ((Node **)roots[1])[0];
+    assert_true(moved != candidate && moved->value == value && ((Node *)roots[2])->left == moved);
+    assert_true(stats().used_bytes < used - 600 * KIB);
+}
+
+TEST(an_ambiguous_word_stored_meanwhile_keeps_a_candidate_in_place) {
+    Node *candidate = open_fragmented();
+    void **words = roots[2] =
+        tn_new_array(self, tn_define_array(heap, tn_ambiguous_type(heap)), 40000);
+    tn_collect_young(self);
+    while (heap->space.grey.first) mark_a_little(1);
+    mark_a_little(12000);
+    tn_store(self, &words[5], candidate);
+    tn_store(self, &((Node **)roots[1])[0], candidate);
+    close_cycle();
+    assert_ptr_equal(((Node **)roots[1])[0], candidate);
+    assert_true(stats().compacted_bytes > 0);
+}
+
+/* Keeps `live` bytes in lists that it replaces in turn. */
+static void replace_lists(size_t live, size_t total) {
+    enum { LISTS = 256 };
+    long length = (long)(live / LISTS / sizeof(Node));
+    roots[0] = tn_new_array(self, refs_type, LISTS);
+    for (size_t i = 0; i < total / (live / LISTS); i++) {
+        roots[1] = NULL;
+        build_list(&roots[1], length);
+        tn_store(self, &((void **)roots[0])[i % LISTS], roots[1]);
+    }
+    for (size_t i = 0; i < LISTS; i++) check_list(((Node **)roots[0])[i], length);
+}
+
+TEST(with_no_helper_slices_alone_finish_each_cycle) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .gc_threads = TN_NONE, .max_heap = 64 * MIB,
+              .pause_goal = TN_MILLISECONDS(1));
+    replace_lists(16 * MIB, 300 * MIB);
+    tn_stats now = stats();
+    assert_true(now.full_collections >= 5 && now.helper_threads == 0);
+    assert_int_equal(now.last_resorts, 0);
+    assert_true(now.pauses.count > now.young_collections + now.full_collections + 100);
+    assert_true(now.phase_ns[TN_PHASE_ASSIST] > now.phase_ns[TN_PHASE_MARK]);
+}
+
+TEST(a_last_resort_is_counted_and_logged_with_its_cause) {
+    open_scripted((tn_options){.log = true});
+    begin_capture();
+    roots[1] = tn_new_array(self, bytes_type, 150 * MIB);
+    build_list(&roots[0], 1000000);
+    tn_collect(self);
+    start_cycle();
+    roots[1] = NULL;
+    void *second = tn_new_array(self, bytes_type, 150 * MIB);
+    assert_contains(end_capture(), "full (last resort: allocation outran marking");
+    assert_non_null(second);
+    assert_int_equal(stats().last_resorts, 1);
+}

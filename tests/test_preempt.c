@@ -1,0 +1,299 @@
+/* Threads that reach no safepoint. ThreadSanitizer delays signals, so this suite is not run under
+ * it. */
+#include "support.h"
+
+#include "cycle/chores.h"
+#include "cycle/marking.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+static sem_t ready;
+static volatile bool released;
+static int pipe_ends[2];
+
+static pthread_t start_when_ready(void *(*body)(void *)) {
+    sem_init(&ready, 0, 0);
+    released = false;
+    pthread_t thread = start_thread(body, NULL);
+    TN_BLOCKING(self, while (sem_wait(&ready) != 0) continue);
+    return thread;
+}
+
+static void collect_around(void *(*body)(void *)) {
+    pthread_t thread = start_when_ready(body);
+    shake();
+    released = true;
+    join_thread(thread);
+}
+
+static void *spin_on_a_reference(void *unused) {
+    self = tn_attach_precise(heap);
+    Node *node = new_node(3);
+    sem_post(&ready);
+    errno = EDOM;
+    while (!released) tn_keep_alive(node);
+    assert_int_equal(*(volatile int *)&errno, EDOM);
+    assert_int_equal(node->value, 3);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_spinning_thread_is_stopped_and_scanned_even_if_it_is_precise) {
+    OPEN_HEAP(PRECISE, .gear = TN_GEAR_COPY);
+    collect_around(spin_on_a_reference);
+    assert_true(stats().preemptions >= 4);
+    assert_true(stats().time_to_safepoint.max >= TN_MILLISECONDS(1));
+}
+
+static void *block_in_read(void *unused) {
+    self = tn_attach(heap);
+    char *buffer = tn_new_array(self, bytes_type, 4);
+    sem_post(&ready);
+    assert_int_equal(read(pipe_ends[0], buffer, 4), 4);
+    assert_string_equal(buffer, "abc");
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_thread_in_read_with_no_safe_region_holds_nothing_up) {
+    OPEN_HEAP(PRECISE, .gear = TN_GEAR_COPY);
+    assert_int_equal(pipe(pipe_ends), 0);
+    pthread_t thread = start_when_ready(block_in_read);
+    shake();
+    assert_int_equal(write(pipe_ends[1], "abc", 4), 4);
+    join_thread(thread);
+    close(pipe_ends[0]);
+    close(pipe_ends[1]);
+}
+
+static void *sleep_in_safe_region(void *unused) {
+    self = tn_attach(heap);
+    int result = 0;
+    TN_BLOCKING(self, sem_post(&ready); while (!released) result |= usleep(2000));
+    assert_int_equal(result, 0);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_thread_in_a_safe_region_gets_no_signal) {
+    OPEN_HEAP(PRECISE, 0);
+    collect_around(sleep_in_safe_region);
+    assert_int_equal(stats().preemptions, 0);
+}
+
+static volatile bool half_updated;
+
+static void *update_slowly(void *unused) {
+    self = tn_attach(heap);
+    sem_post(&ready);
+    while (!released) {
+        tn_begin_update(self);
+        half_updated = true;
+        for (volatile int i = 0; i < 300; i++) continue;
+        half_updated = false;
+        tn_end_update(self);
+        for (volatile int i = 0; i < 100; i++) continue;
+    }
+    tn_detach(self);
+    return unused;
+}
+
+static void note_half_update(tn_visitor *visitor, void *seen) {
+    (void)visitor;
+    *(bool *)seen |= half_updated;
+}
+
+TEST(no_collection_sees_the_inside_of_an_update) {
+    OPEN_HEAP(PRECISE | STEADY, .pause_goal = TN_MICROSECONDS(200));
+    bool seen = false;
+    tn_add_root_callback(heap, "watch", note_half_update, &seen);
+    for (int i = 0; i < 5; i++) collect_around(update_slowly);
+    assert_true(!seen && stats().preemptions >= 20);
+}
+
+static volatile sig_atomic_t program_signals;
+
+static void count_signal(int number) {
+    (void)number;
+    program_signals++;
+}
+
+TEST(the_programs_own_handler_gets_its_signals_and_no_others) {
+    static const int numbers[] = {SIGURG, SIGUSR2};
+    for (size_t i = 0; i < 2; i++) {
+        OPEN_HEAP(PRECISE, .preempt_signal = i ? SIGUSR2 : 0);
+        program_signals = 0;
+        /* The second time, the program's handler replaces the collector's. */
+        for (int round = 1; round <= 2; round++) {
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = count_signal}, NULL);
+            collect_around(spin_on_a_reference);
+            assert_int_equal(raise(numbers[i]), 0);
+            assert_int_equal(program_signals, round);
+        }
+    }
+}
+
+static void *allocate_with_signals_blocked(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    self = tn_attach(heap);
+    sem_post(&ready);
+    while (!released) new_node(0);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_thread_that_blocks_signals_stops_as_it_allocates) {
+    OPEN_HEAP(PRECISE, 0);
+    collect_around(allocate_with_signals_blocked);
+    assert_true(stats().full_collections >= 2);
+}
+
+static tn_heap *second_heap;
+
+static void *poll_only_the_other_heap(void *unused) {
+    self = tn_attach(heap);
+    tn_thread *other = tn_attach(second_heap);
+    sem_post(&ready);
+    while (!released) tn_poll(other);
+    return unused;
+}
+
+TEST(a_thread_that_is_busy_with_another_heap_holds_nothing_up) {
+    OPEN_HEAP(PRECISE, 0);
+    second_heap = tn_heap_create(NULL);
+    collect_around(poll_only_the_other_heap);
+    assert_true(stats().preemptions > 0);
+    tn_heap_destroy(second_heap);
+}
+
+static void *copy_a_huge_array(void *unused) {
+    enum { LENGTH = 8 << 20 };
+    self = tn_attach(heap);
+    void **array = tn_new_array(self, refs_type, LENGTH), *value = new_node(1);
+    sem_post(&ready);
+    tn_fill(self, array, &value, LENGTH, tn_reference_type(heap));
+    while (!released) tn_copy(self, array + 1, array, LENGTH - 1, tn_reference_type(heap));
+    assert_int_equal(((Node *)array[LENGTH - 1])->value, 1);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_long_copy_stops_between_slices_without_a_signal) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .preempt_signal = TN_NONE);
+    collect_around(copy_a_huge_array);
+    assert_true(stats().preemptions >= 4);
+}
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+/* The trap flag interrupts after every instruction. At the chosen one, the thread is preempted for
+ * a few collections, which another thread asks for. */
+extern const char __start_stepped[], __stop_stepped[];
+static long instructions, chosen_instruction;
+static const collection_kind *script;
+static sem_t asked;
+static volatile bool collected;
+
+static void *collect_when_asked(void *unused) {
+    self = tn_attach_precise(heap);
+    for (;;) {
+        TN_BLOCKING(self, sem_wait(&asked));
+        if (released) return unused;
+        for (int i = 0; i < 3; i++) {
+            mark_concurrently(&heap->marker, 0, NO_DEADLINE, i == 2 ? SIZE_MAX : 1);
+            pause_run(mutator_of(self), (pause_request){.kind = script[i], .cause = CAUSE_REQUEST});
+            churn(2 * KIB);
+        }
+        TN_BLOCKING(self, collected = true);
+    }
+}
+
+static void after_each_instruction(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info;
+    const char *next = (const char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+    if (next < __start_stepped || next >= __stop_stepped || self->updating) return;
+    if (instructions++ != chosen_instruction) return;
+    collected = false;
+    sem_post(&asked);
+    while (!collected) preempt_this_thread();
+}
+
+static NOINLINE void set_trap_flag(bool on) {
+    __asm__ volatile(
+        "sub $128, %%rsp; pushf; andq $~0x100, (%%rsp); or %0, (%%rsp); popf; add $128, %%rsp"
+        :
+        : "r"(on ? 0x100L : 0L)
+        : "cc", "memory");
+}
+
+/* No reference is used across an allocation, so this is right for a precise thread. */
+__attribute__((section("stepped"))) static NOINLINE void use_every_inline_path(void) {
+    tn_scope scope = tn_scope_open(self);
+    Node *leaf = tn_new(self, node_type);
+    leaf->value = 1;
+    tn_handle *handle = tn_handle_new(self, leaf);
+    Node **array = tn_new_array(self, refs_type, 2);
+    tn_init(&array[0], handle->object);
+    tn_scope_close(self, scope);
+    tn_store(self, &((void **)roots[0])[0], array);
+
+    Node *other = tn_new(self, node_type);
+    other->value = 2;
+    tn_init(&other->left, (Node *)tn_exchange(self, &((void **)roots[0])[1], NULL));
+    tn_store(self, &((void **)roots[0])[2], other);
+}
+
+static void run_interrupted(void) {
+    roots[0] = tn_new_array(self, refs_type, 3);
+    tn_store(self, &((void **)roots[0])[1], new_node(3));
+    tn_collect(self);
+    /* Fills the buffers, so that the inline paths are taken. */
+    tn_scope scope = tn_scope_open(self);
+    tn_handle_new(self, tn_new_array(self, refs_type, 2));
+    new_node(0);
+
+    instructions = 0;
+    set_trap_flag(true);
+    use_every_inline_path();
+    set_trap_flag(false);
+    tn_scope_close(self, scope);
+    tn_collect_young(self);
+    churn(2 * KIB);
+
+    void **holder = roots[0];
+    const Node *other = holder[2];
+    assert_true(((Node **)holder[0])[0]->value == 1 && other->value == 2 &&
+                other->left->value == 3);
+}
+
+TEST(a_collection_may_come_between_any_two_instructions) {
+    static const collection_kind scripts[][3] = {
+        {COLLECT_YOUNG, COLLECT_YOUNG, COLLECT_YOUNG},
+        {COLLECT_PACK, COLLECT_YOUNG, COLLECT_MARKING},
+        {COLLECT_MARKING, COLLECT_YOUNG, COLLECT_YOUNG},
+    };
+    sigaction(SIGTRAP,
+              &(struct sigaction){.sa_sigaction = after_each_instruction, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (size_t variant = 0; variant < 3 * COUNT_OF(scripts); variant++) {
+        OPEN_HEAP(PRECISE | STEADY, .preempt_signal = TN_NONE, .gc_threads = TN_NONE,
+                  .gear = (tn_gear)(TN_GEAR_COPY + variant % 3), .tenuring_age = 4);
+        heap->space.poison = true;
+        script = scripts[variant / 3];
+        released = false;
+        sem_init(&asked, 0, 0);
+        pthread_t collector = start_thread(collect_when_asked, NULL);
+        for (chosen_instruction = 0; chosen_instruction == 0 || chosen_instruction < instructions;
+             chosen_instruction++)
+            run_interrupted();
+        assert_true(chosen_instruction > 50 && stats().preemptions >= 3 * 50);
+        released = true;
+        sem_post(&asked);
+        join_thread(collector);
+    }
+}
+#endif
