@@ -6,7 +6,7 @@ COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 
-.PHONY: all install demo test test-build bench docs format clean
+.PHONY: all install demo test test-build bench bench-pauses docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES)
@@ -34,6 +34,11 @@ bench: all
 	@tools/need python3 libgc-dev libmimalloc-dev nodejs
 	@tools/need-conda $(PEERS) openjdk go-nocgo
 	JAVA_HOME=$(PEERS)/lib/jvm PATH="$(PEERS)/bin:$$PATH" $(COMPARE) --heap $(HEAP) $(BENCH_FLAGS)
+
+# What the workloads do not show of pauses: see bench/pauses.c.
+bench-pauses: all
+	$(CC) -O2 -Iinclude bench/pauses.c build/release/libtenure.a -pthread -o build/release/pauses
+	build/release/pauses
 
 # Rewrites the table in docs/options.md from the library's own.
 docs: test-build

@@ -207,7 +207,8 @@ TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
 /* Keeps an object alive and in place up to here, whatever the compiler makes of the code before. */
 TN_INLINE void tn_keep_alive(const void *object);
 
-/* Stores without the barrier, into an object made since the thread's last safepoint. */
+/* Stores without the barrier, into an object made since the thread's last safepoint, tn_copy or
+ * tn_fill. */
 #define tn_init(slot, value) ((void)(*(slot) = (value)))
 
 /* Atomic, sequentially consistent access to a reference that threads share. A failed

@@ -31,7 +31,7 @@ static size_t run_program(simulation *run) {
 }
 
 static size_t assist(simulation *run, pace_state state) {
-    if (state == PACE_AHEAD || (state != PACE_URGENT && !duty_allows_help(run->duty, run->now)))
+    if (state == PACE_AHEAD || !duty_allows_help(run->duty, state, run->now, GOAL))
         return 0;
     uint64_t slice = pacer_slice_ns(GOAL);
     run->duty = duty_after_pause(run->duty, run->now, run->now + slice, GOAL);
@@ -51,10 +51,12 @@ static void run_cycle(simulation *run, occupancy *sizes) {
         pacer_start(&run->history, start, old_finish_line(sizes), excess(sizes->capacity, start));
     /* What is promoted meanwhile must be scanned too, at half the cost. */
     while (work < (run->live + (sizes->old - start) / 2) / BYTES_PER_WORK) {
-        sizes->old += run_program(run);
+        size_t grown = run_program(run);
+        sizes->old += grown;
         work += (size_t)(run->helper_speed * STEP_NS / NS_PER_WORK);
-        work +=
-            assist(run, pacer_check(&plan, work, sizes->old, excess(sizes->capacity, sizes->old)));
+        for (size_t leases = divide_up(grown, 32 * KIB); leases; leases--) {
+            work += assist(run, pacer_check(&plan, work, sizes->old, excess(sizes->capacity, sizes->old)));
+        }
     }
     run->peak = max_size(run->peak, sizes->old);
     sizes->old = sizes->live = run->history.live_bytes = run->live + (sizes->old - start);

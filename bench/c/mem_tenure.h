@@ -53,9 +53,16 @@ static inline void mem_thread_begin(void) { mem_self = mem_checked(tn_attach(mem
 
 static inline void mem_thread_end(void) { tn_detach(mem_self); }
 
+/* Runs after the workload has been timed. `compare` reads this line too. */
+static void mem_report_pauses(void) {
+    tn_stats stats = tn_heap_stats(mem_heap);
+    double over = (double)stats.pauses_over_goal / (double)(stats.pauses.count ? stats.pauses.count : 1);
+    printf("within_goal=%.4f p99_pause_ms=%.3f least_share=%.3f\n", 1 - over, (double)stats.pauses.p99 / 1e6, stats.least_share_10ms);
+}
+
 static inline void mem_init(size_t heap_limit_bytes) {
     mem_heap = tn_heap_create(&(tn_options){.max_heap = heap_limit_bytes});
-    if (!mem_heap) _Exit(EXIT_FAILURE);
+    if (!mem_heap || atexit(mem_report_pauses) != 0) _Exit(EXIT_FAILURE);
     mem_refs_type = TN_DEFINE_TAIL(mem_heap, MemRefs, at, tn_reference_type(mem_heap));
     mem_bytes_type = tn_define(mem_heap, &(tn_layout){.name = "MemBytes",
                                                       .size = sizeof(MemBytes),

@@ -71,6 +71,7 @@ static void copy_values(tn_thread *self, const char *action, void *to, const voi
     if (!count) return;
     check_bounds(thread, action, to, bytes);
     check_bounds(thread, action, from, repeat ? size : bytes);
+    thread->newest_run = NULL; /* or each pause meanwhile would leave all of it to scan again */
     bulk_copy(thread, to, from, count, size, repeat ? 0 : size);
 }
 

@@ -150,7 +150,6 @@ static void request_collection(tn_thread *self, collection_kind kind) {
     }
     preemption_defer();
     handles_trim(thread);
-    world_let_others_run(&heap->world);
     pause_run(thread, (pause_request){.kind = kind, .cause = CAUSE_REQUEST});
     preemption_allow();
 }

@@ -16,6 +16,7 @@ typedef struct attempt {
     size_t sweep_owed;
     bool paused;  /* it has already had a collection */
     bool starved; /* no memory, well before the budget was spent */
+    bool waited;
     bool helps;   /* it owes a slice of marking */
     collection_cause cause;
 } attempt;
@@ -46,7 +47,8 @@ static next_step after_refusal(tn_heap *heap, attempt *now) {
 
 /* Does a step of the chores that are owed, and grants the memory if it may. Under the lock. */
 static next_step decide(tn_heap *heap, attempt *now) {
-    size_t swept = min_size(now->sweep_owed + SWEPT_PER_BLOCK, 4 * SWEPT_PER_BLOCK);
+    bool helped = LOAD(heap->crew.started) && !now->waited;
+    size_t swept = min_size(now->sweep_owed + (helped ? 2 : SWEPT_PER_BLOCK), 4 * SWEPT_PER_BLOCK);
     chore_sweep(heap, swept);
     now->sweep_owed = heap->sweeper.unfinished ? excess(now->sweep_owed, swept) : 0;
     if (!LOAD(heap->crew.started)) chore_trim(heap);
@@ -55,8 +57,7 @@ static next_step decide(tn_heap *heap, attempt *now) {
 
     pace_state state = marking_pace(heap);
     bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
-    now->helps = must_wait || state == PACE_URGENT ||
-                 (state != PACE_AHEAD && duty_allows_help(heap->duty, os_nanoseconds()));
+    now->helps = must_wait || (state != PACE_AHEAD && duty_allows_help(heap->duty, state, os_nanoseconds(), heap->options.pause_goal));
     if (must_wait) return NEXT_WAIT;
     return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
 }
@@ -96,6 +97,7 @@ static next_step work_for_memory(tn_heap *heap, attempt *now) {
         bool helps = now->helps && next <= NEXT_WAIT, waits = next == NEXT_WAIT;
         uint64_t before = helps || waits ? os_nanoseconds() : 0;
         if (((helps && help_to_mark(heap)) || waits) && !started) started = before;
+        now->waited |= waits;
         if (waits) continue;
         if (started) record_assist(heap, started);
         return next;

@@ -48,12 +48,16 @@ void budget_renew(tn_heap *heap) {
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,
     };
+    heap->budget.start_owed_ns = budget_owed_ns(heap);
 }
 
 bool budget_is_spent(const tn_heap *heap) {
     if (budget_spent(heap) >= heap->budget.eden) return true;
-    /* An untraced period owes only the clearing of its remembered set. */
-    return budget_owed_ns(heap) / (heap->budget.untraced ? 4 : 1) >= heap->budget.most_owed_ns;
+    /* What the last pause left owing is no reason for another at once. An untraced period owes only the
+     * clearing of its remembered set. */
+    uint64_t owed = budget_owed_ns(heap), added = excess(owed, heap->budget.start_owed_ns);
+    size_t discount = heap->budget.untraced ? 4 : 1;
+    return owed / discount >= heap->budget.most_owed_ns && added / discount >= heap->budget.most_owed_ns / 2;
 }
 
 static tn_buffer *buffer_for(const allocation *wanted) {

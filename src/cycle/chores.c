@@ -11,7 +11,7 @@
 /* How long a helper marks before it looks for other chores. */
 #define HELPER_STEP TN_MICROSECONDS(200)
 
-enum { BLOCKS_PER_HELPER_SWEEP = 32 };
+enum { BLOCKS_PER_HELPER_SWEEP = 8 };
 
 static size_t needed_bytes(const tn_heap *heap) {
     occupancy now = budget_occupancy(heap);
@@ -51,6 +51,8 @@ bool faults_are_coming(const tn_heap *heap) {
 /* A pause holds the space's lock for long, and may want the helper meanwhile. So a helper takes
  * that lock only inside the gate, which a pause closes first. */
 static bool enter_with_lock(tn_heap *heap) {
+    /* The program's threads come first. */
+    for (unsigned turns = 0; LOAD(heap->space.lock_waiters) && turns < 1000;) os_back_off(&turns);
     if (!gate_enter(&heap->crew.chores)) return false;
     space_lock(&heap->space);
     return true;
@@ -73,7 +75,7 @@ static bool do_chore(tn_heap *heap, unsigned worker) {
     if (!enter_with_lock(heap)) return false;
     bool tidying = heap->sweeper.unfinished || heap->trim_target;
     bool marking = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
-    chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
+    for (unsigned i = 0; i < 16 && !LOAD(heap->space.lock_waiters); i++) chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
     chore_trim(heap);
     block *ahead =
         !marking && !tidying && faults_are_coming(heap) ? pool_set_aside(&heap->space.pool) : NULL;
@@ -85,8 +87,6 @@ static bool do_chore(tn_heap *heap, unsigned worker) {
         mark_concurrently(&heap->marker, worker, os_nanoseconds() + HELPER_STEP, SIZE_MAX);
         gate_leave(&heap->crew.chores);
     }
-    /* Lets a thread that is waiting for the lock have it. */
-    for (unsigned turns = 0; tidying && turns < 30;) os_back_off(&turns);
     return tidying || marking || ahead;
 }
 

@@ -15,6 +15,7 @@ typedef struct budget {
     size_t eden;
     size_t start;                   /* the world's allocated_bytes when it was made */
     size_t start_old;               /* the old generation's size then */
+    uint64_t start_owed_ns;
     uint64_t owed_ns, most_owed_ns; /* for a scavenge that has to give up */
     size_t reserve;   /* memory to leave free: for survivors, or if untraced, for the next sample */
     size_t eden_bins; /* how many bins have asked for an eden block */

@@ -34,7 +34,7 @@ pace_state marking_pace(const tn_heap *heap) {
 
 static bool may_pause_for_marking(const tn_heap *heap) {
     return duty_allows(heap->duty, os_nanoseconds(), heap->options.pause_goal) ||
-           marking_pace(heap) == PACE_URGENT;
+           marking_pace(heap) >= PACE_PRESSED;
 }
 
 /* The barrier keeps adding a little to the grey set, so running dry once is enough. */

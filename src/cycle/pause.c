@@ -77,7 +77,7 @@ static bool should_hand_over(const pause_state *now) {
      * of the time, the program is owed a turn. */
     bool too_much = budget_owed_ns(heap) / 2 > heap->budget.most_owed_ns;
     bool too_often = !heap->options.verify && heap->young.survival_rate > 0.5 &&
-                     heap->young.trust > 1 && !was_cut_short(now) &&
+                     heap->young.trust > 1 && now->granted <= 2 * MIB && !was_cut_short(now) &&
                      !duty_allows(heap->duty, now->event.started, heap->options.pause_goal);
     return now->request.kind < COLLECT_FULL && (too_much || too_often);
 }
@@ -133,8 +133,8 @@ static void run_phases(pause_state *now) {
     } else {
         marking_in_pause(now);
     }
-    if (now->outcome != PAUSE_SERVED) budget_renew(heap);
     world_remember_unfinished(&heap->world);
+    if (now->outcome != PAUSE_SERVED) budget_renew(heap);
     if (heap->options.verify && now->outcome != PAUSE_SERVED)
         verify_heap(&heap->world, "after a collection");
 
@@ -157,7 +157,8 @@ static void stop_and_collect(pause_state *now) {
     run_phases(now);
     bool chores_wait = heap_is_marking(heap) || heap->sweeper.unfinished || heap->trim_target ||
                        faults_are_coming(heap);
-    event->ended = heap->last_pause_ended = os_nanoseconds();
+    event->ended = os_nanoseconds();
+    STORE(heap->last_pause_ended, event->ended);
     heap->duty =
         duty_after_pause(heap->duty, event->started, event->ended, heap->options.pause_goal);
     heap_unlock(heap);
@@ -190,6 +191,8 @@ pause_outcome pause_run(mutator *self, pause_request request) {
                        .pauses_before = LOAD(heap->pauses),
                        .event.cause = request.cause,
                        .outcome = PAUSE_OVERTAKEN};
+    uint64_t patience = request.wanted ? heap->world.patience : TN_MILLISECONDS(2);
+    world_let_others_run(&heap->world, LOAD(heap->last_pause_ended) + patience);
     run_stopped(run_pause, &now);
     start_helpers_if_wanted(heap);
     return now.outcome;

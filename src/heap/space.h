@@ -24,6 +24,7 @@ typedef enum { SHADE_NOTHING, SHADE_GREY, SHADE_BLACK } shading;
 typedef struct space {
     pool pool;
     pthread_mutex_t lock;
+    unsigned lock_waiters;
     type_table types;
 
     block *young; /* every young head */

@@ -62,7 +62,8 @@ pace_state pacer_check(const pace *plan, size_t work, size_t old_bytes, size_t f
     /* Once the work nears what was expected, the estimate is no guide: suppose that a fifth is
      * left. */
     double progress = ratio((double)work, (double)max_size(plan->expected_work, work + work / 4));
-    if (filled > 0.5 + 0.45 * progress) return PACE_URGENT;
+    if (filled > 0.75 + 0.22 * progress) return PACE_URGENT;
+    if (filled > 0.3 + 0.55 * progress) return PACE_PRESSED;
     if (grown > 1.5) return PACE_OVERDRAWN;
     /* Aim to end with a third of the free memory to spare, so that help seldom has to be urgent. */
     double spent = grown > 1.5 * filled ? grown : 1.5 * filled;
@@ -80,7 +81,10 @@ duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pa
     return (duty){min_size(level, 3 * pause_goal), max_size(ended, before.at)};
 }
 
-bool duty_allows_help(duty current, uint64_t now) { return level_at(current, now) == 0; }
+bool duty_allows_help(duty current, pace_state state, uint64_t now, uint64_t pause_goal) {
+    if (state == PACE_URGENT || level_at(current, now) == 0) return true;
+    return state == PACE_PRESSED && now > current.at + pacer_slice_ns(pause_goal) / 2 + current.level / 64;
+}
 
 bool duty_allows(duty current, uint64_t now, uint64_t pause_goal) {
     return level_at(current, now) <= pause_goal;

@@ -134,8 +134,7 @@ void safe_region_leave(mutator *self, const char *frame) {
     preemption_allow();
 }
 
-void world_let_others_run(const world *threads) {
-    uint64_t deadline = os_nanoseconds() + TN_MILLISECONDS(2);
+void world_let_others_run(const world *threads, uint64_t deadline) {
     for (unsigned turns = 0; LOAD(threads->parked) && os_nanoseconds() < deadline;
          os_back_off(&turns))
         safepoint_poll();

@@ -24,9 +24,9 @@ INTERNAL void safepoint_poll(void);
 INTERNAL void safe_region_enter(mutator *self, char *frame);
 INTERNAL void safe_region_leave(mutator *self, const char *frame);
 
-/* Gives the threads that the last pause stopped a moment to wake, so that a thread which asks for
- * one collection after another cannot starve them. A safepoint. */
-INTERNAL void world_let_others_run(const world *threads);
+/* Gives the threads that the last pause stopped until the deadline to wake, so that one pause after
+ * another cannot starve them. A safepoint. */
+INTERNAL void world_let_others_run(const world *threads, uint64_t deadline);
 
 /* The caller is stopped, and holds the world's lock. Stopping returns how many were preempted. */
 INTERNAL unsigned world_stop(world *threads);
