@@ -31,8 +31,7 @@ static size_t run_program(simulation *run) {
 }
 
 static size_t assist(simulation *run, pace_state state) {
-    if (state == PACE_AHEAD || !duty_allows_help(run->duty, state, run->now, GOAL))
-        return 0;
+    if (state == PACE_AHEAD || !duty_allows_help(run->duty, state, run->now, GOAL)) return 0;
     uint64_t slice = pacer_slice_ns(GOAL);
     run->duty = duty_after_pause(run->duty, run->now, run->now + slice, GOAL);
     utilisation_add(&run->shares, run->now, run->now + slice);
@@ -55,7 +54,8 @@ static void run_cycle(simulation *run, occupancy *sizes) {
         sizes->old += grown;
         work += (size_t)(run->helper_speed * STEP_NS / NS_PER_WORK);
         for (size_t leases = divide_up(grown, 32 * KIB); leases; leases--) {
-            work += assist(run, pacer_check(&plan, work, sizes->old, excess(sizes->capacity, sizes->old)));
+            work += assist(
+                run, pacer_check(&plan, work, sizes->old, excess(sizes->capacity, sizes->old)));
         }
     }
     run->peak = max_size(run->peak, sizes->old);

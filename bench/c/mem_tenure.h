@@ -56,8 +56,10 @@ static inline void mem_thread_end(void) { tn_detach(mem_self); }
 /* Runs after the workload has been timed. `compare` reads this line too. */
 static void mem_report_pauses(void) {
     tn_stats stats = tn_heap_stats(mem_heap);
-    double over = (double)stats.pauses_over_goal / (double)(stats.pauses.count ? stats.pauses.count : 1);
-    printf("within_goal=%.4f p99_pause_ms=%.3f least_share=%.3f\n", 1 - over, (double)stats.pauses.p99 / 1e6, stats.least_share_10ms);
+    double over =
+        (double)stats.pauses_over_goal / (double)(stats.pauses.count ? stats.pauses.count : 1);
+    printf("within_goal=%.4f p99_pause_ms=%.3f least_share=%.3f\n", 1 - over,
+           (double)stats.pauses.p99 / 1e6, stats.least_share_10ms);
 }
 
 static inline void mem_init(size_t heap_limit_bytes) {

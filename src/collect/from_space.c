@@ -84,9 +84,12 @@ static void learn_from_samples(scavenger *self) {
         if (owner->touched_cells && !self->seen.gave_up)
             owner->density = (float)owner->survived_cells / (float)owner->touched_cells;
         /* A handful of objects cannot start a streak, and costs nothing to copy. */
-        bool few = owner->sampled_cells * owner->cell_size < OS_PAGE, cut_short = self->orders.cut_short;
-        streak next = streak_after_sample(owner->streak, owner->survived_cells, owner->sampled_cells, few || cut_short);
-        if (!self->seen.gave_up) owner->streak = cut_short ? (streak)min_size(next, excess(owner->streak, 1)) : next;
+        bool few = owner->sampled_cells * owner->cell_size < OS_PAGE,
+             cut_short = self->orders.cut_short;
+        streak next = streak_after_sample(owner->streak, owner->survived_cells,
+                                          owner->sampled_cells, few || cut_short);
+        if (!self->seen.gave_up)
+            owner->streak = cut_short ? (streak)min_size(next, excess(owner->streak, 1)) : next;
         owner->sampled_cells = owner->survived_cells = owner->touched_cells = 0;
     }
 }

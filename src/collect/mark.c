@@ -30,38 +30,47 @@ void marker_destroy(marker *self) { os_release(self->workers, mark_worker_bytes(
 
 /* ---- Shading ---- */
 
-ALWAYS_INLINE void publish_marks(mark_worker *self, pending_marks *pending) {
-    if (!pending->bits) return;
-    self->marked_bytes +=
-        count_ones(pending->bits & ~FETCH_OR(*pending->word, pending->bits)) * pending->cell_size;
-    pending->bits = 0;
+static void publish_marks(mark_worker *self, pending_marks *pending) {
+    uint64_t bits = pending->settled & ~pending->settled_before;
+    if (bits)
+        self->marked_bytes +=
+            count_ones(bits & ~FETCH_OR(*pending->word, bits)) * pending->cell_size;
+}
+
+/* Returns false if the cell turns out to need no marking. */
+static NOINLINE bool adopt_word(mark_worker *self, pending_marks *pending, block *head,
+                                size_t cell) {
+    uint64_t marked = LOAD(head->mark[cell / 64]);
+    if (marked & bit_mask(cell)) return false;
+    tn_prefetch_to_write(&head->mark[cell / 64]);
+    publish_marks(self, pending);
+    uint64_t settled = self->in_pause ? marked : marked | ~LOAD(head->live[cell / 64]);
+    *pending = (pending_marks){&head->mark[cell / 64], settled, settled, head->cell_size};
+    return true;
 }
 
 /* Neighbours tend to be marked together, so one atomic operation can serve many. Two workers may
  * then both take an object for white and scan it, which wastes a little and harms nothing. */
-ALWAYS_INLINE bool mark_shared(mark_worker *self, block *head, size_t cell) {
-    uint64_t *word = &head->mark[cell / 64];
-    pending_marks *pending = &self->pending[((uintptr_t)word * UINT64_C(0x9e3779b97f4a7c15)) >> 58];
-    if (pending->word != word) {
-        publish_marks(self, pending);
-        pending->word = word;
-    }
-    if (pending->bits & bit_mask(cell)) return false;
-    pending->bits |= bit_mask(cell);
-    pending->cell_size = head->cell_size;
+ALWAYS_INLINE bool mark_shared(mark_worker *self, block *head, size_t cell, const char *object) {
+    pending_marks *pending =
+        &self->pending[((uintptr_t)object / 1024 ^ (uintptr_t)object / 65536) % PENDING_WORDS];
+    if (UNLIKELY(pending->word != &head->mark[cell / 64]) && !adopt_word(self, pending, head, cell))
+        return false;
+    if (pending->settled & bit_mask(cell)) return false;
+    pending->settled |= bit_mask(cell);
     return true;
 }
 
-/* When `shared`, other threads set marks too, and the program may be halfway through writing the
- * slot that the address came from. So the address counts only if it lies in a live cell. A cell in
- * an open lease is not yet live, and is shaded when the lease closes. */
+/* When `shared`, other threads set marks too. Outside a pause the program may even be halfway
+ * through writing the slot that the address came from, so the address counts only if it lies in a
+ * live cell. A cell in an open lease is not yet live, and is shaded when the lease closes. */
 ALWAYS_INLINE void shade_cell(mark_worker *self, block *head, size_t cell, char *object,
                               unsigned state, bool shared) {
-    if (bit_test(head->mark, cell)) return;
     if (shared) {
-        if (!bit_test(head->live, cell) || !mark_shared(self, head, cell)) return;
-        object = cell_address(head, cell);
+        if (!mark_shared(self, head, cell, object)) return;
+        if (!self->in_pause) object = cell_address(head, cell);
     } else {
+        if (bit_test(head->mark, cell)) return;
         bit_set(head->mark, cell);
         self->marked_bytes += head->cell_size;
     }
@@ -94,8 +103,8 @@ static void shade_ambiguous(void *context, const void *word, const void *holder)
     if (!state_has(&self->map, word, STATE_OLD)) return;
     unsigned state = state_at(&self->map, word);
     if (state & STATE_CANDIDATE) candidate_drop(&self->map, word);
-    cell_ref cell = cell_around(&self->map, word);
-    if (cell.block) shade_cell(self, cell.block, cell.index, NULL, state, true);
+    cell_ref cell = space_find_object(self->phase->space, word);
+    if (cell.block) shade_cell(self, cell.block, cell.index, cell_start(cell), state, true);
 }
 
 #define SHADE_ALONE ((visitor){shade_alone, shade_ambiguous})
@@ -217,7 +226,10 @@ static mark_worker *begin_step(marker *self, unsigned number, bool in_pause, uin
 }
 
 static void end_step(mark_worker *worker) {
-    for (size_t i = 0; i < PENDING_WORDS; i++) publish_marks(worker, &worker->pending[i]);
+    for (pending_marks *each = worker->pending; each < worker->pending + PENDING_WORDS; each++) {
+        publish_marks(worker, each);
+        *each = (pending_marks){0};
+    }
     FETCH_ADD(worker->phase->space->marked_bytes, worker->marked_bytes);
     worker->marked_bytes = 0;
     worklist_release(&worker->grey);

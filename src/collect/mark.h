@@ -16,10 +16,12 @@
 #include "threads/mutator.h"
 
 /* Marks that a worker has yet to add to a word of a bitmap that others share. */
-enum { PENDING_WORDS = 64 };
+enum { PENDING_WORDS = 128 };
 
 typedef struct pending_marks {
-    uint64_t *word, bits;
+    uint64_t *word;
+    uint64_t settled; /* cells that need no marking: already marked, here or there, or not live */
+    uint64_t settled_before;
     size_t cell_size;
 } pending_marks;
 

@@ -17,7 +17,7 @@ typedef struct attempt {
     bool paused;  /* it has already had a collection */
     bool starved; /* no memory, well before the budget was spent */
     bool waited;
-    bool helps;   /* it owes a slice of marking */
+    bool helps; /* it owes a slice of marking */
     collection_cause cause;
 } attempt;
 
@@ -57,7 +57,9 @@ static next_step decide(tn_heap *heap, attempt *now) {
 
     pace_state state = marking_pace(heap);
     bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
-    now->helps = must_wait || (state != PACE_AHEAD && duty_allows_help(heap->duty, state, os_nanoseconds(), heap->options.pause_goal));
+    now->helps = must_wait ||
+                 (state != PACE_AHEAD &&
+                  duty_allows_help(heap->duty, state, os_nanoseconds(), heap->options.pause_goal));
     if (must_wait) return NEXT_WAIT;
     return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
 }

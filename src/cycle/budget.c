@@ -53,11 +53,12 @@ void budget_renew(tn_heap *heap) {
 
 bool budget_is_spent(const tn_heap *heap) {
     if (budget_spent(heap) >= heap->budget.eden) return true;
-    /* What the last pause left owing is no reason for another at once. An untraced period owes only the
-     * clearing of its remembered set. */
+    /* What the last pause left owing is no reason for another at once. An untraced period owes only
+     * the clearing of its remembered set. */
     uint64_t owed = budget_owed_ns(heap), added = excess(owed, heap->budget.start_owed_ns);
     size_t discount = heap->budget.untraced ? 4 : 1;
-    return owed / discount >= heap->budget.most_owed_ns && added / discount >= heap->budget.most_owed_ns / 2;
+    return owed / discount >= heap->budget.most_owed_ns &&
+           added / discount >= heap->budget.most_owed_ns / 2;
 }
 
 static tn_buffer *buffer_for(const allocation *wanted) {

@@ -48,6 +48,14 @@ bool faults_are_coming(const tn_heap *heap) {
            memory->committed + 2 * POOL_STEP * BLOCK_COST < needed_bytes(heap);
 }
 
+bool chores_are_waiting(const tn_heap *heap) {
+    for (unsigned worker = 1; worker <= heap->crew.size; worker++) {
+        if (heap->faulted_in[worker]) return true;
+    }
+    return heap_is_marking(heap) || heap->sweeper.unfinished || heap->trim_target ||
+           faults_are_coming(heap);
+}
+
 /* A pause holds the space's lock for long, and may want the helper meanwhile. So a helper takes
  * that lock only inside the gate, which a pause closes first. */
 static bool enter_with_lock(tn_heap *heap) {
@@ -63,31 +71,27 @@ static void leave_with_lock(tn_heap *heap) {
     gate_leave(&heap->crew.chores);
 }
 
-/* The faults are taken outside the gate, since one on a huge page can outlast a pause. */
-static void fault_ahead(tn_heap *heap, block *first) {
-    pool_fault_in(&heap->space.pool, first);
-    space_lock(&heap->space);
-    pool_add_idle(&heap->space.pool, first);
-    space_unlock(&heap->space);
-}
-
 static bool do_chore(tn_heap *heap, unsigned worker) {
     if (!enter_with_lock(heap)) return false;
     bool tidying = heap->sweeper.unfinished || heap->trim_target;
     bool marking = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
-    for (unsigned i = 0; i < 16 && !LOAD(heap->space.lock_waiters); i++) chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
+    for (unsigned i = 0; i < 16 && !LOAD(heap->space.lock_waiters); i++)
+        chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
     chore_trim(heap);
-    block *ahead =
+    block **ahead = &heap->faulted_in[worker];
+    if (*ahead) pool_add_idle(&heap->space.pool, *ahead);
+    *ahead =
         !marking && !tidying && faults_are_coming(heap) ? pool_set_aside(&heap->space.pool) : NULL;
     leave_with_lock(heap);
 
-    if (ahead) fault_ahead(heap, ahead);
+    /* Outside the gate, since a fault on a huge page can outlast a pause. */
+    if (*ahead) pool_fault_in(&heap->space.pool, *ahead);
     if (marking && gate_enter(&heap->crew.chores)) {
         /* A pause may have ended the cycle in between, and then there is nothing grey. */
         mark_concurrently(&heap->marker, worker, os_nanoseconds() + HELPER_STEP, SIZE_MAX);
         gate_leave(&heap->crew.chores);
     }
-    return tidying || marking || ahead;
+    return tidying || marking || *ahead;
 }
 
 bool helper_chore(void *heap, unsigned worker) {

@@ -5,7 +5,7 @@
 
 #include "cycle/heap.h"
 
-/* These three need the space's lock. */
+/* These need the space's lock. */
 
 /* Sweeps up to `blocks` blocks, and takes stock if that ends the sweep. */
 INTERNAL void chore_sweep(tn_heap *heap, size_t blocks);
@@ -15,6 +15,8 @@ INTERNAL void chore_trim(tn_heap *heap);
 
 /* Whether the heap is growing, and a helper could take its page faults for it. */
 INTERNAL bool faults_are_coming(const tn_heap *heap);
+
+INTERNAL bool chores_are_waiting(const tn_heap *heap);
 
 /* A helper's next step: a crew_chore. */
 INTERNAL bool helper_chore(void *heap, unsigned worker);

@@ -13,8 +13,8 @@
 /* What may be allocated before the next collection, and where. Each pause makes a new one. */
 typedef struct budget {
     size_t eden;
-    size_t start;                   /* the world's allocated_bytes when it was made */
-    size_t start_old;               /* the old generation's size then */
+    size_t start;     /* the world's allocated_bytes when it was made */
+    size_t start_old; /* the old generation's size then */
     uint64_t start_owed_ns;
     uint64_t owed_ns, most_owed_ns; /* for a scavenge that has to give up */
     size_t reserve;   /* memory to leave free: for survivors, or if untraced, for the next sample */
@@ -43,6 +43,7 @@ struct tn_heap {
     size_t budgeted_since_full;         /* a period that starved for blocks counts for much more */
     size_t eden_floor, candidate_cells; /* in the cycle under way */
     size_t trim_target;                 /* while not zero, memory is going back to the system */
+    block *faulted_in[1 + MAX_HELPERS]; /* by each helper, and not yet back in the pool */
     bool full_was_forced;               /* by allocation, not by request or stress */
     unsigned tight_streak;
     enum { HELPERS_UNNEEDED, HELPERS_WANTED, HELPERS_STARTED } helpers;

@@ -28,6 +28,7 @@ pace_state marking_pace(const tn_heap *heap) {
     pace_state state =
         pacer_check(&heap->pace, LOAD(heap->marker.work), heap->space.old_bytes, free_bytes(heap));
     if (heap_is_crowded(heap)) return PACE_URGENT;
+    if (state == PACE_BEHIND && !LOAD(heap->crew.started)) return PACE_PRESSED;
     return state == PACE_AHEAD && (heap->options.eager || heap->options.stress) ? PACE_BEHIND
                                                                                 : state;
 }

@@ -155,8 +155,7 @@ static void stop_and_collect(pause_state *now) {
 
     STORE(heap->pauses, heap->pauses + 1);
     run_phases(now);
-    bool chores_wait = heap_is_marking(heap) || heap->sweeper.unfinished || heap->trim_target ||
-                       faults_are_coming(heap);
+    bool chores_wait = chores_are_waiting(heap);
     event->ended = os_nanoseconds();
     STORE(heap->last_pause_ended, event->ended);
     heap->duty =

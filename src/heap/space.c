@@ -120,7 +120,8 @@ void space_lock(space *objects) {
     if (pthread_mutex_trylock(&objects->lock) == 0) return;
     FETCH_ADD(objects->lock_waiters, 1);
     bool locked = false;
-    for (unsigned turns = 0; turns < 200 && !locked; os_back_off(&turns)) locked = pthread_mutex_trylock(&objects->lock) == 0;
+    for (unsigned turns = 0; turns < 200 && !locked; os_back_off(&turns))
+        locked = pthread_mutex_trylock(&objects->lock) == 0;
     if (!locked) pthread_mutex_lock(&objects->lock);
     FETCH_SUB(objects->lock_waiters, 1);
 }

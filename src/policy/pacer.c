@@ -83,7 +83,8 @@ duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pa
 
 bool duty_allows_help(duty current, pace_state state, uint64_t now, uint64_t pause_goal) {
     if (state == PACE_URGENT || level_at(current, now) == 0) return true;
-    return state == PACE_PRESSED && now > current.at + pacer_slice_ns(pause_goal) / 2 + current.level / 64;
+    return state == PACE_PRESSED &&
+           now > current.at + pacer_slice_ns(pause_goal) / 2 + current.level / 64;
 }
 
 bool duty_allows(duty current, uint64_t now, uint64_t pause_goal) {
