@@ -142,7 +142,7 @@ typedef struct tn_field {
 } tn_field;
 
 /* Calls tn_visit on each reference that `object` holds, in itself or in memory that it owns. It
- * runs inside a collection, maybe several times, and also on objects that are still all zeros. It
+ * runs in a pause, maybe several times, and also on objects that are still all zeros. It
  * must not read any other heap object. */
 typedef void (*tn_trace_fn)(tn_visitor *visitor, void *object);
 
