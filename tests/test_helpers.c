@@ -1,6 +1,7 @@
 /* Helper threads: when they start, and that they do share the work. */
 #include "support.h"
 
+#include "collect/survive.h"
 #include "cycle/marking.h"
 
 #include <sched.h>
@@ -106,6 +107,23 @@ TEST(an_object_that_many_workers_reach_is_copied_once) {
     assert_true(stats().parallel_pauses >= 25);
 }
 
+static void *await_first_cell(void *object) {
+    cell_ref cell = cell_around(&heap->space.pool.map, object);
+    return await_claim(&heap->scavenger.workers[0], cell.block, cell.index);
+}
+
+/* The test plays a worker that has claimed an object, and is slow to copy it. */
+TEST(a_worker_that_loses_a_claim_waits_for_the_new_address) {
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = 1);
+    Node *object = new_node(1), *copy = new_node(1);
+    STORE(heap->scavenger.workers[1].claiming, (char *)object);
+    pthread_t loser = start_thread(await_first_cell, object);
+    usleep(20000);
+    object->left = copy;
+    STORE(heap->scavenger.workers[1].claiming, NULL);
+    assert_ptr_equal(join_thread(loser), copy);
+}
+
 TEST(a_parallel_compaction_packs_the_heap) {
     OPEN_HEAP(PRECISE | STEADY, .gc_threads = 3, .eager = true, .gear = TN_GEAR_UNTRACED);
     build_wide_heap();
@@ -121,7 +139,11 @@ TEST(helpers_mark_and_sweep_while_the_program_does_nothing) {
     build_wide_heap();
     build_wide_heap();
     tn_collect(self);
-    while (LOAD(heap->sweeper.unfinished)) usleep(1000);
+    for (bool sweeping = true; sweeping; usleep(1000)) {
+        heap_lock(heap);
+        sweeping = heap->sweeper.unfinished;
+        heap_unlock(heap);
+    }
 
     uint64_t assisted = stats().phase_ns[TN_PHASE_ASSIST];
     pause_run(mutator_of(self), (pause_request){.kind = COLLECT_MARKING, .cause = CAUSE_REQUEST});

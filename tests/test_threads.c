@@ -227,6 +227,7 @@ TEST(heaps_are_independent) {
     roots[0] = NULL;
 }
 
+#ifndef __SANITIZE_THREAD__ /* whose shadow memory has mappings of its own */
 static size_t mapping_count(void) {
     FILE *maps = fopen("/proc/self/maps", "r");
     size_t lines = 0;
@@ -248,6 +249,7 @@ TEST(destroying_a_heap_frees_everything) {
     }
     assert_in_range(mapping_count(), 0, mappings + 20);
 }
+#endif
 
 static void *allocate_once(void *unused) {
     self = tn_attach(heap);
