@@ -296,6 +296,17 @@ TEST(with_no_helper_slices_alone_finish_each_cycle) {
     assert_true(now.phase_ns[TN_PHASE_ASSIST] > now.phase_ns[TN_PHASE_MARK]);
 }
 
+TEST(a_thread_with_nothing_to_steal_waits_for_the_helper) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .gc_threads = 1, .gear = TN_GEAR_UNTRACED,
+              .max_heap = 100 * MIB, .pause_goal = TN_MILLISECONDS(1));
+    build_list(&roots[2], 48 * MIB / sizeof(Node));
+    roots[0] = tn_new_array(self, refs_type, 1000);
+    for (size_t i = 0; i < 400000; i++)
+        tn_store(self, &((void **)roots[0])[i % 1000], tn_new_array(self, bytes_type, 2000));
+    assert_true(stats().full_collections >= 8);
+    assert_in_range(stats().last_resorts, 0, stats().full_collections / 4);
+}
+
 TEST(a_last_resort_is_counted_and_logged_with_its_cause) {
     open_scripted((tn_options){.log = true});
     begin_capture();

@@ -6,6 +6,7 @@
 #include "cycle/marking.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <unistd.h>
@@ -92,10 +93,9 @@ static void *update_slowly(void *unused) {
     while (!released) {
         tn_begin_update(self);
         half_updated = true;
-        for (volatile int i = 0; i < 300; i++) continue;
+        for (volatile int i = 0; i < 100000; i++) continue;
         half_updated = false;
         tn_end_update(self);
-        for (volatile int i = 0; i < 100; i++) continue;
     }
     tn_detach(self);
     return unused;
@@ -112,6 +112,35 @@ TEST(no_collection_sees_the_inside_of_an_update) {
     tn_add_root_callback(heap, "watch", note_half_update, &seen);
     for (int i = 0; i < 5; i++) collect_around(update_slowly);
     assert_true(!seen && stats().preemptions >= 20);
+}
+
+static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Takes a lock in turn with another thread: as malloc does, or inside an update if `updating`. */
+static void *take_turns_with_a_lock(void *updating) {
+    self = tn_attach(heap);
+    while (!released) {
+        if (updating) tn_begin_update(self);
+        pthread_mutex_lock(&shared_lock);
+        for (volatile int i = 0; i < 20000; i++) continue;
+        pthread_mutex_unlock(&shared_lock);
+        if (updating) tn_end_update(self);
+        for (volatile int i = 0; i < 10000; i++) continue;
+    }
+    tn_detach(self);
+    return NULL;
+}
+
+TEST(a_preempted_thread_that_holds_a_lock_does_not_deadlock_a_pause) {
+    OPEN_HEAP(PRECISE | STEADY, .pause_goal = TN_MILLISECONDS(1));
+    released = false;
+    pthread_t holder = start_thread(take_turns_with_a_lock, NULL);
+    pthread_t waiter = start_thread(take_turns_with_a_lock, &holder);
+    while (stats().preemptions < 300) tn_collect_young(self);
+    released = true;
+    join_thread(holder);
+    join_thread(waiter);
+    assert_true(stats().young_collections >= 150);
 }
 
 static volatile sig_atomic_t program_signals;
@@ -134,6 +163,27 @@ TEST(the_programs_own_handler_gets_its_signals_and_no_others) {
             assert_int_equal(program_signals, round);
         }
     }
+}
+
+static struct sigaction handler_before;
+
+static void count_and_chain(int number, siginfo_t *info, void *context) {
+    program_signals += 10;
+    handler_before.sa_sigaction(number, info, context);
+}
+
+TEST(handlers_that_chain_or_are_put_back_keep_working) {
+    OPEN_HEAP(PRECISE, .preempt_signal = SIGUSR1);
+    program_signals = 0;
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = count_signal}, NULL);
+    collect_around(spin_on_a_reference);
+    assert_true(signal(SIGUSR1, signal(SIGUSR1, SIG_IGN)) == SIG_IGN);
+    collect_around(spin_on_a_reference);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_sigaction = count_and_chain, .sa_flags = SA_SIGINFO},
+              &handler_before);
+    collect_around(spin_on_a_reference);
+    assert_int_equal(raise(SIGUSR1), 0);
+    assert_int_equal(program_signals, 11);
 }
 
 static void *allocate_with_signals_blocked(void *unused) {
@@ -219,7 +269,7 @@ static void after_each_instruction(int number, siginfo_t *info, void *context) {
     if (instructions++ != chosen_instruction) return;
     collected = false;
     sem_post(&asked);
-    while (!collected) preempt_this_thread();
+    for (; !collected; sched_yield()) preempt_this_thread();
 }
 
 static NOINLINE void set_trap_flag(bool on) {

@@ -186,7 +186,8 @@ TEST(a_scavenge_that_runs_out_of_time_gives_up_and_loses_nothing) {
 }
 
 TEST(a_remembered_set_too_large_for_the_goal_is_dropped_by_promoting_everything) {
-    OPEN_HEAP(PRECISE | STEADY, .pause_goal = TN_MICROSECONDS(100), .max_heap = 256 * MIB);
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .pause_goal = TN_MICROSECONDS(100),
+              .max_heap = 256 * MIB);
     Node **array = roots[0] = tn_new_array(self, refs_type, 1000000);
     tn_collect(self);
     uint64_t untraced = stats().untraced_scavenges;

@@ -47,6 +47,7 @@ struct tn_thread {
     const uint8_t *block_states;
     uintptr_t block_mask;
     uint8_t watched_states; /* storing a value from such a block into an old one is logged */
+    bool interrupted;       /* the signal came during an update */
     uint32_t status;        /* not zero if a poll has something to do */
     uint32_t updating;      /* while not zero, the signal does not stop the thread */
     tn_scope handles;
@@ -56,6 +57,7 @@ struct tn_thread {
 TN_API void *tn_allocate_slow(tn_thread *self, tn_type type, size_t length);
 TN_API void tn_log_store(tn_thread *self, const void *holder, uintptr_t word);
 TN_API void tn_poll_slow(tn_thread *self);
+TN_API void tn_end_update_slow(tn_thread *self);
 TN_API void tn_enter_safe_region_at(tn_thread *self, void *frame);
 TN_API void tn_leave_safe_region_at(tn_thread *self, void *frame);
 TN_API bool tn_grow_handles(tn_thread *self);
@@ -167,6 +169,8 @@ TN_INLINE void tn_begin_update(tn_thread *self) {
 TN_INLINE void tn_end_update(tn_thread *self) {
     TN_IN_ORDER_();
     TN_SET_(self->updating, self->updating - 1);
+    TN_IN_ORDER_();
+    if (TN_UNLIKELY_(TN_LOAD_(self->interrupted))) tn_end_update_slow(self);
 }
 
 /* Converts a value as assigning it to the slot would. In C++, tn_new's result needs an exception.

@@ -41,6 +41,12 @@ void tn_poll_slow(tn_thread *self) {
     preemption_allow();
 }
 
+void tn_end_update_slow(tn_thread *self) {
+    if (self->updating) return;
+    TN_SET_(self->interrupted, false);
+    preempt_this_thread();
+}
+
 void tn_enter_safe_region_at(tn_thread *self, void *frame) {
     safe_region_enter(mutator_of(self), frame);
 }

@@ -16,7 +16,7 @@ typedef struct attempt {
     size_t sweep_owed;
     bool paused;  /* it has already had a collection */
     bool starved; /* no memory, well before the budget was spent */
-    bool waited;
+    bool waited, pressed;
     bool helps; /* it owes a slice of marking */
     collection_cause cause;
 } attempt;
@@ -56,6 +56,7 @@ static next_step decide(tn_heap *heap, attempt *now) {
     if (pause_is_due(heap, now)) return NEXT_PAUSE;
 
     pace_state state = marking_pace(heap);
+    now->pressed = state != PACE_AHEAD && marking_progress(heap) >= PACE_PRESSED;
     bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
     now->helps = must_wait ||
                  (state != PACE_AHEAD &&
@@ -73,14 +74,20 @@ static void record_assist(tn_heap *heap, uint64_t started) {
     heap_publish(heap, event);
 }
 
-/* Returns whether there was anything to mark. */
-static bool help_to_mark(tn_heap *heap) {
-    bool in_crumbs = heap->options.eager || heap->options.stress;
+/* Marks for one slice. With nothing to steal, as when a helper is on a long list, a thread that is
+ * pressed waits the slice out, which slows allocation all the same. Returns whether it did either.
+ */
+static bool help_to_mark(tn_heap *heap, bool pressed) {
+    marker *phase = &heap->marker;
+    bool in_crumbs = heap->options.eager || heap->options.stress, waited = false;
     uint64_t deadline = os_nanoseconds() + pacer_slice_ns(heap->options.pause_goal);
-    if (!marker_has_spare_work(&heap->marker)) return false;
-    size_t done = mark_concurrently(&heap->marker, 0, deadline, in_crumbs ? 16 : SIZE_MAX);
-    if (marker_has_spare_work(&heap->marker)) crew_wake(&heap->crew);
-    return done != 0;
+    for (unsigned turns = 0; !marker_has_spare_work(phase); os_back_off(&turns), waited = true) {
+        bool hopeless = !pressed || marker_is_drained(phase) || gate_is_closed(&heap->crew.chores);
+        if (hopeless || os_nanoseconds() >= deadline) return waited;
+    }
+    size_t done = mark_concurrently(phase, 0, deadline, in_crumbs ? 16 : SIZE_MAX);
+    if (marker_has_spare_work(phase)) crew_wake(&heap->crew);
+    return done || waited;
 }
 
 /* Loops until the memory is granted, or a pause is needed. All the time spent counts as one pause.
@@ -98,7 +105,7 @@ static next_step work_for_memory(tn_heap *heap, attempt *now) {
 
         bool helps = now->helps && next <= NEXT_WAIT, waits = next == NEXT_WAIT;
         uint64_t before = helps || waits ? os_nanoseconds() : 0;
-        if (((helps && help_to_mark(heap)) || waits) && !started) started = before;
+        if (((helps && help_to_mark(heap, now->pressed)) || waits) && !started) started = before;
         now->waited |= waits;
         if (waits) continue;
         if (started) record_assist(heap, started);

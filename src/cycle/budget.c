@@ -7,6 +7,14 @@ enum { FIRST_LEASE = 256 };
 
 enum { MANY_BINS = 128 };
 
+/* Verifying takes as long whatever eden's size, and far longer than any goal, so it calls for a
+ * large one. */
+static size_t eden_wanted(const tn_heap *heap) {
+    if (heap->options.eden_size) return heap->options.eden_size;
+    return heap->options.verify ? max_size(heap->young.eden, heap->space.old_bytes / 2)
+                                : heap->young.eden;
+}
+
 occupancy budget_occupancy(const tn_heap *heap) {
     const space *objects = &heap->space;
     const pool *blocks = &objects->pool;
@@ -20,7 +28,7 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .room = heap->sweeper.unfinished ? SIZE_MAX : pool_room(blocks),
         .swept_room = heap->swept_room,
         .holes = objects->hole_bytes,
-        .eden_wanted = heap->options.eden_size ? heap->options.eden_size : heap->young.eden,
+        .eden_wanted = eden_wanted(heap),
         .runway = pacer_runway(&heap->history, objects->old_bytes, heap->crew.size) /
                   (heap_is_crowded(heap) ? 8 : 1),
         .mostly_untraced = heap->young.streak > 1 && heap->young.trust > 2,
@@ -33,7 +41,8 @@ void budget_renew(tn_heap *heap) {
     uint64_t period = heap->pauses;
     bool untraced = gear == TN_GEAR_AUTO ? young_skips(heap->young, heap->young.streak, period)
                                          : gear == TN_GEAR_UNTRACED;
-    size_t eden = min_size(old_eden_allowance(&now), untraced ? LONGEST_UNTRACED_PERIOD : SIZE_MAX);
+    size_t eden = min_size(old_eden_allowance(&now),
+                           untraced && !heap->options.verify ? LONGEST_UNTRACED_PERIOD : SIZE_MAX);
     if (heap->options.eden_size) eden = heap->options.eden_size;
     size_t survivors = now.young + (size_t)(heap->young.survival_rate * (double)eden);
     size_t sample_room = heap_is_marking(heap) ? 0 : old_room_for_eden(&now);
@@ -42,8 +51,9 @@ void budget_renew(tn_heap *heap) {
         .start = heap->world.allocated_bytes,
         .start_old = now.old,
         .owed_ns = young_ns_to_give_up(now.young / 32, now.young, true),
-        .most_owed_ns =
-            heap->options.eden_size ? SIZE_MAX : young_most_owed_ns(heap->options.pause_goal),
+        .most_owed_ns = heap->options.eden_size || heap->options.verify
+                            ? SIZE_MAX
+                            : young_most_owed_ns(heap->options.pause_goal),
         .reserve = untraced ? sample_room : min_size(survivors, eden / 4) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,

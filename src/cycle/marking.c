@@ -23,10 +23,14 @@ bool marking_is_due(const tn_heap *heap, size_t extra) {
     return !heap_is_marking(heap) && (heap->options.eager || old_pressure(&now) >= 1);
 }
 
+pace_state marking_progress(const tn_heap *heap) {
+    return pacer_check(&heap->pace, LOAD(heap->marker.work), heap->space.old_bytes,
+                       free_bytes(heap));
+}
+
 pace_state marking_pace(const tn_heap *heap) {
     if (!heap_is_marking(heap)) return PACE_AHEAD;
-    pace_state state =
-        pacer_check(&heap->pace, LOAD(heap->marker.work), heap->space.old_bytes, free_bytes(heap));
+    pace_state state = marking_progress(heap);
     if (heap_is_crowded(heap)) return PACE_URGENT;
     if (state == PACE_BEHIND && !LOAD(heap->crew.started)) return PACE_PRESSED;
     return state == PACE_AHEAD && (heap->options.eager || heap->options.stress) ? PACE_BEHIND

@@ -6,6 +6,9 @@
 
 /* These need the space's lock. `extra` is the size of an object that is about to be allocated. */
 INTERNAL bool marking_is_due(const tn_heap *heap, size_t extra);
+
+/* How the cycle is keeping up; and that, made keener where the program must do the work itself. */
+INTERNAL pace_state marking_progress(const tn_heap *heap);
 INTERNAL pace_state marking_pace(const tn_heap *heap);
 
 /* Whether all that is left of the cycle needs a pause, and one may be had. */

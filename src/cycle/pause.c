@@ -39,9 +39,10 @@ static void scavenge_and_learn(pause_state *now) {
                  .tenuring_age = options->tenuring_age,
                  .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
                  .fault_deadline = bounded ? now->deadline - options->pause_goal / 4 : NO_DEADLINE,
-                 .deadline = bounded ? now->began + young_time_to_trace(budget_owed_ns(heap),
-                                                                        options->pause_goal)
-                                     : NO_DEADLINE,
+                 .deadline = bounded && (!options->verify || options->eden_size)
+                                 ? now->began + young_time_to_trace(budget_owed_ns(heap),
+                                                                    options->pause_goal)
+                                 : NO_DEADLINE,
                  .least_scan = heap->young.usual_scan + heap->young.usual_scan / 4,
                  .cut_short = was_cut_short(now),
                  .work_before_help = options->eager ? 0 : young_work_before_help(heap->young),
@@ -51,8 +52,7 @@ static void scavenge_and_learn(pause_state *now) {
     seen->work_was_limit = work_was_limit;
     seen->period_bytes = now->granted;
     seen->born_old_bytes = excess(budget_spent(heap), seen->eden_bytes);
-    /* Verifying costs the same whatever eden's size, so it calls for a large one. */
-    seen->program_ns = options->verify ? 0 : now->event.started - heap->last_pause_ended;
+    seen->program_ns = now->event.started - heap->last_pause_ended;
     heap->young = young_after_tracing(heap->young, seen, options->pause_goal);
     if (seen->work >= WORK_THAT_WANTS_HELP || options->eager) want_helpers(heap);
 

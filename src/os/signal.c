@@ -10,7 +10,10 @@
 /* The process's signal state. The address of `interrupt_action` marks a signal as ours. */
 static pthread_mutex_t signal_lock = PTHREAD_MUTEX_INITIALIZER;
 static void (*interrupt_action)(void);
-static struct sigaction displaced[NSIG];
+
+/* The program's handlers that ours has replaced, the latest first. */
+enum { CHAIN_LENGTH = 4 };
+static struct sigaction displaced[NSIG][CHAIN_LENGTH];
 
 int os_thread_id(void) { return (int)syscall(SYS_gettid); }
 
@@ -36,13 +39,13 @@ int os_signal_named(const char *name) {
     return os_signal_is_usable(number) ? number : 0;
 }
 
-/* A handler that the program installed over ours may call ours in turn, so pass each signal on
- * once. */
+/* A handler that the program installed over ours may call ours in turn, meaning to reach the one
+ * before. A field that these signals do not use counts how far down the chain this one has gone. */
 static void pass_on(int number, siginfo_t *info, void *context) {
-    enum { PASSED_ON = 0x7e7e };
-    const struct sigaction *theirs = &displaced[number];
-    if (theirs->sa_handler == SIG_IGN || info->si_errno == PASSED_ON) return;
-    info->si_errno = PASSED_ON;
+    int depth = info->si_errno++;
+    if (depth < 0 || depth >= CHAIN_LENGTH) return;
+    const struct sigaction *theirs = &displaced[number][depth];
+    if (theirs->sa_handler == SIG_IGN || (theirs->sa_handler == SIG_DFL && depth)) return;
     if (theirs->sa_handler == SIG_DFL) {
         if (number == SIGURG || number == SIGWINCH) return;
         sigaction(number, theirs, NULL);
@@ -80,8 +83,13 @@ void os_interrupt(int thread_id, int number, void (*action)(void)) {
     pthread_mutex_lock(&signal_lock);
     __atomic_store_n(&interrupt_action, action, __ATOMIC_RELAXED);
     struct sigaction current;
-    if (!is_installed(number, &current)) {
-        displaced[number] = current;
+    bool installed = is_installed(number, &current);
+    if (!installed) {
+        memmove(displaced[number] + 1, displaced[number], (CHAIN_LENGTH - 1) * sizeof current);
+        displaced[number][0] = current;
+    }
+    /* A program that puts ours back with signal() loses its flags. */
+    if (!installed || !(current.sa_flags & SA_SIGINFO)) {
         /* While the thread counts as stopped, no other handler may run on it and touch the heap. */
         struct sigaction ours = {.sa_sigaction = handle_signal,
                                  .sa_flags = SA_SIGINFO | SA_RESTART};
@@ -101,6 +109,6 @@ __attribute__((destructor)) static void restore_handlers(void) {
     struct sigaction current;
     for (int number = 1; interrupt_action && number < NSIG; number++) {
         bool ours = os_signal_is_usable(number) && is_installed(number, &current);
-        if (ours) sigaction(number, &displaced[number], NULL);
+        if (ours) sigaction(number, displaced[number], NULL);
     }
 }

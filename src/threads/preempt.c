@@ -20,9 +20,11 @@ void preemption_allow(void) {
     if (UNLIKELY(TN_LOAD_(deferral.pending))) preempt_this_thread();
 }
 
-/* On a fiber or a signal stack, the collector would not know what to scan. */
+/* An update is asked to stop when it ends. On a fiber or a signal stack, the collector would not
+ * know what to scan. */
 static bool can_be_preempted(const char *stack_pointer) {
-    for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
+    for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
+        TN_SET_(each->visible.interrupted, each->visible.updating != 0);
         if (each->visible.updating || stack_pointer < each->stack.low ||
             stack_pointer > each->stack.high)
             return false;
@@ -36,11 +38,11 @@ void preempt_this_thread(void) {
         return;
     preemption_defer();
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
-        if (!each->safe_frame) each->preempted = true;
+        if (!each->safe_frame) STORE(each->preempted, true);
     }
     run_stopped(NULL, NULL);
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
-        if (!each->safe_frame) each->preempted = false;
+        if (!each->safe_frame) STORE(each->preempted, false);
     }
     /* A signal that came just now is lost, and the collector will send another. */
     TN_SET_(deferral.pending, false);

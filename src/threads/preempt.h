@@ -5,8 +5,7 @@
  * thread gets that scan too. The signal may land in an inline path, or while a new object is being
  * filled in without barriers, so the collector takes extra care: see `preempted` in mutator.c.
  *
- * It does nothing inside the library or an update bracket. The library then stops the thread on its
- * way out; otherwise the collector tries again. */
+ * It does nothing inside the library or an update bracket. The thread then stops on its way out. */
 #ifndef TENURE_PREEMPT_H
 #define TENURE_PREEMPT_H
 

@@ -159,32 +159,63 @@ static bool wait_for_stop(mutator *each, uint64_t deadline) {
     return true;
 }
 
-unsigned world_stop(world *threads) {
+static void request_stop(const world *threads, mutator *each) {
+    FETCH_OR(each->visible.status, STATUS_REQUESTED);
+    if (each->was_preempted) interrupt(threads, each);
+}
+
+static void release(mutator *each) {
+    FETCH_AND(each->visible.status, ~(uint32_t)STATUS_REQUESTED);
+    os_wake(&each->visible.status);
+}
+
+/* A preempted thread may hold a lock, malloc's say, that a late one is waiting for where it cannot
+ * be stopped. So the preempted ones run on until the late one has stopped, or for a while. */
+static void let_preempted_run(const world *threads, mutator *late, uint64_t deadline) {
     for (mutator *each = threads->mutators; each; each = each->next) {
-        FETCH_OR(each->visible.status, STATUS_REQUESTED);
-        if (each->was_preempted) interrupt(threads, each);
+        if (has_stopped(each) && LOAD(each->preempted)) release(each);
     }
-    uint64_t started = os_nanoseconds(), deadline = started + threads->patience;
-    unsigned preempted = 0;
+    wait_for_stop(late, deadline);
     for (mutator *each = threads->mutators; each; each = each->next) {
-        for (bool named = false; !wait_for_stop(each, deadline);) {
-            for (const mutator *late = each; late; late = late->next) interrupt(threads, late);
-            uint64_t now = os_nanoseconds();
-            deadline = now + max_size(threads->patience, (now - started) / 4);
-            if (named || now - started < TN_MILLISECONDS(5000)) continue;
+        if (!(LOAD(each->visible.status) & STATUS_REQUESTED)) request_stop(threads, each);
+    }
+}
+
+static mutator *first_running(mutator *from) {
+    while (from && has_stopped(from)) from = from->next;
+    return from;
+}
+
+unsigned world_stop(world *threads) {
+    enum { SIGNALS_BEFORE_BACKING_OFF = 4 };
+    for (mutator *each = threads->mutators; each; each = each->next) request_stop(threads, each);
+    uint64_t started = os_nanoseconds(), deadline = started + threads->patience;
+    unsigned rounds = 0;
+    bool named = false;
+    for (mutator *late = threads->mutators; (late = first_running(late));) {
+        if (wait_for_stop(late, deadline)) continue;
+        uint64_t waited = os_nanoseconds() - started,
+                 patience = max_size(threads->patience, waited / 4);
+        if (!named && waited > TN_MILLISECONDS(5000)) {
             named = true;
             report("a collection has waited 5 s for thread %d, which neither polls nor takes the "
                    "signal",
-                   each->thread_id);
+                   late->thread_id);
         }
-        preempted += each->was_preempted = each->preempted;
+        if (++rounds % SIGNALS_BEFORE_BACKING_OFF == 0) {
+            let_preempted_run(threads, late, os_nanoseconds() + patience);
+            late = threads->mutators;
+        }
+        for (const mutator *each = late; each; each = each->next) interrupt(threads, each);
+        deadline = os_nanoseconds() + patience;
     }
+
+    unsigned preempted = 0;
+    for (mutator *each = threads->mutators; each; each = each->next)
+        preempted += each->was_preempted = each->preempted;
     return preempted;
 }
 
 void world_resume(world *threads) {
-    for (mutator *each = threads->mutators; each; each = each->next) {
-        __atomic_fetch_and(&each->visible.status, ~(uint32_t)STATUS_REQUESTED, __ATOMIC_ACQ_REL);
-        os_wake(&each->visible.status);
-    }
+    for (mutator *each = threads->mutators; each; each = each->next) release(each);
 }
