@@ -31,7 +31,7 @@ static size_t run_program(simulation *run) {
 }
 
 static size_t assist(simulation *run, pace_state state) {
-    if (state == PACE_AHEAD || !duty_allows_help(run->duty, state, run->now, GOAL)) return 0;
+    if (state == PACE_AHEAD || !duty_allows_help(run->duty, state, run->now)) return 0;
     uint64_t slice = pacer_slice_ns(GOAL);
     run->duty = duty_after_pause(run->duty, run->now, run->now + slice, GOAL);
     utilisation_add(&run->shares, run->now, run->now + slice);

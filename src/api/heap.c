@@ -17,9 +17,6 @@ static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) 
 /* Up to this, helpers are not held back by each other or by memory. */
 enum { MOST_HELPERS_BY_DEFAULT = 7 };
 
-/* The first touch of a huge page has been seen to take 2.5 ms. */
-#define GOAL_THAT_HIDES_A_HUGE_FAULT TN_MILLISECONDS(5)
-
 static unsigned helper_count(unsigned chosen, unsigned cpus) {
     if (chosen) return chosen == TN_NONE ? 0 : chosen;
     return (unsigned)min_size(cpus - 1, MOST_HELPERS_BY_DEFAULT);
@@ -75,8 +72,8 @@ tn_heap *tn_heap_create(const tn_options *options) {
 
     tn_heap *heap = os_reserve(sizeof *heap, OS_PAGE);
     if (!heap) report("no memory for a new heap");
-    if (!heap || !pool_create(&heap->space.pool, chosen.max_heap,
-                              chosen.pause_goal >= GOAL_THAT_HIDES_A_HUGE_FAULT)) {
+    if (!heap ||
+        !pool_create(&heap->space.pool, chosen.max_heap, chosen.pause_goal >= SHORT_GOAL)) {
         os_release(heap, sizeof *heap);
         return NULL;
     }

@@ -58,9 +58,8 @@ static next_step decide(tn_heap *heap, attempt *now) {
     pace_state state = marking_pace(heap);
     now->pressed = state != PACE_AHEAD && marking_progress(heap) >= PACE_PRESSED;
     bool must_wait = state >= PACE_OVERDRAWN && is_large(now->wanted);
-    now->helps = must_wait ||
-                 (state != PACE_AHEAD &&
-                  duty_allows_help(heap->duty, state, os_nanoseconds(), heap->options.pause_goal));
+    now->helps =
+        must_wait || (state != PACE_AHEAD && duty_allows_help(heap->duty, state, os_nanoseconds()));
     if (must_wait) return NEXT_WAIT;
     return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
 }

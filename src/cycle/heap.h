@@ -10,6 +10,10 @@
 #include "policy/pacer.h"
 #include "threads/preempt.h"
 
+/* Under this, pauses come before speed. The first touch of a huge page has been seen to take half
+ * of it. */
+#define SHORT_GOAL TN_MILLISECONDS(5)
+
 /* What may be allocated before the next collection, and where. Each pause makes a new one. */
 typedef struct budget {
     size_t eden;

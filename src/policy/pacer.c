@@ -78,13 +78,13 @@ static uint64_t level_at(duty current, uint64_t now) {
 /* A long pause, such as a requested one, is not held against the collector for long. */
 duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pause_goal) {
     uint64_t level = level_at(before, started) + excess(ended, max_size(started, before.at));
-    return (duty){min_size(level, 3 * pause_goal), max_size(ended, before.at)};
+    return (duty){min_size(level, 3 * pause_goal), max_size(ended, before.at),
+                  min_size(ended - started, pause_goal)};
 }
 
-bool duty_allows_help(duty current, pace_state state, uint64_t now, uint64_t pause_goal) {
+bool duty_allows_help(duty current, pace_state state, uint64_t now) {
     if (state == PACE_URGENT || level_at(current, now) == 0) return true;
-    return state == PACE_PRESSED &&
-           now > current.at + pacer_slice_ns(pause_goal) / 2 + current.level / 64;
+    return state == PACE_PRESSED && now > current.at + current.last_length / 3 * 2;
 }
 
 bool duty_allows(duty current, uint64_t now, uint64_t pause_goal) {

@@ -40,7 +40,7 @@ typedef enum {
     PACE_AHEAD,
     PACE_BEHIND,    /* threads that allocate help, as far as the duty allows */
     PACE_OVERDRAWN, /* the same, and large objects wait for the cycle to end */
-    PACE_PRESSED,   /* the same, and they give up to two thirds of their time */
+    PACE_PRESSED,   /* the same, and they give up to three fifths of their time */
     PACE_URGENT,    /* memory is running out, so they help whatever the duty says */
 } pace_state;
 
@@ -58,12 +58,13 @@ static inline uint64_t pacer_slice_ns(uint64_t pause_goal) {
  * at most two goals of pause plus 1.25 times the rest, which leaves the program 35% of it. */
 typedef struct duty {
     uint64_t level, at;
+    uint64_t last_length;
 } duty;
 
 INTERNAL duty duty_after_pause(duty before, uint64_t started, uint64_t ended, uint64_t pause_goal);
 
 /* Help waits for the bucket to empty, so that slices do not run together into one long stall. */
-INTERNAL bool duty_allows_help(duty current, pace_state state, uint64_t now, uint64_t pause_goal);
+INTERNAL bool duty_allows_help(duty current, pace_state state, uint64_t now);
 INTERNAL bool duty_allows(duty current, uint64_t now, uint64_t pause_goal);
 
 #endif
