@@ -54,7 +54,7 @@ void budget_renew(tn_heap *heap) {
         .owed_ns = young_ns_to_give_up(now.young / 32, now.young, true),
         .most_owed_ns = heap->options.eden_size || heap->options.verify
                             ? SIZE_MAX
-                            : young_most_owed_ns(heap->options.pause_goal),
+                            : young_most_owed_ns(heap->options.pause_goal, now.hurried),
         .reserve = untraced ? sample_room : min_size(survivors, eden / 4) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,

@@ -33,13 +33,14 @@ typedef struct space {
     /* Not under the lock: see remembered.h and grey.h. */
     block_list remembered, carded;
     size_t remembered_slots, carded_bytes; /* roughly, since the last scavenge */
-    block_list grey, grey_in_pauses;
+    CACHE_ALIGNED block_list grey;
+    block_list grey_in_pauses;
     size_t marked_bytes;
 
-    shading shading;  /* changes only in a pause */
-    uint8_t epoch;    /* advances when marking ends */
-    bool closing_all; /* no lease will open until every one has closed */
-    bool poison;      /* overwrite what is freed */
+    CACHE_ALIGNED shading shading; /* changes only in a pause */
+    uint8_t epoch;                 /* advances when marking ends */
+    bool closing_all;              /* no lease will open until every one has closed */
+    bool poison;                   /* overwrite what is freed */
 
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */

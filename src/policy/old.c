@@ -26,13 +26,14 @@ size_t old_room_for_eden(const occupancy *heap) {
 
 static size_t allowance(const occupancy *heap) { return headroom(heap) - old_eden_floor(heap); }
 
-/* What is promoted during marking outlives it, so past half of the allowance a longer runway costs
- * more in extra cycles than it saves in help. A short goal pays that, to keep the help spread out.
+/* What is promoted during marking outlives it, so past a quarter of the allowance a longer runway
+ * costs more in extra cycles than it saves in help. A short goal pays that, to keep the help spread
+ * out.
  */
 static size_t runway(const occupancy *heap) { /* Growth can jump at any time. A roomy heap can
                                                  afford to allow for that. */
     size_t least = excess(allowance(heap), heap->live) / 3;
-    return min_size(max_size(heap->runway, least), allowance(heap) / 8 * (heap->hurried ? 7 : 4));
+    return min_size(max_size(heap->runway, least), allowance(heap) / 8 * (heap->hurried ? 7 : 2));
 }
 
 /* Holes and partly used blocks can leave eden short while the count of bytes still looks good. */

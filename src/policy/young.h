@@ -65,10 +65,12 @@ static inline bool young_skips(young_plan plan, streak length, uint64_t period) 
 INTERNAL young_plan young_first_plan(uint64_t pause_goal);
 INTERNAL young_plan young_after_tracing(young_plan plan, const survival *seen, uint64_t pause_goal);
 
-/* A period ends when the least that its scavenge must do would take half of the goal: the
- * remembered set, and giving up on eden. That leaves time to trace, and the scavenge gives up in
- * time for the rest. */
-static inline uint64_t young_most_owed_ns(uint64_t pause_goal) { return pause_goal / 2; }
+/* A period ends when the least that its scavenge must do would take all of the goal, or half of a
+ * short one: the remembered set, and giving up on eden. A scavenge always gets half of the goal to
+ * trace in. */
+static inline uint64_t young_most_owed_ns(uint64_t pause_goal, bool hurried) {
+    return hurried ? pause_goal / 2 : pause_goal;
+}
 INTERNAL uint64_t young_time_to_trace(uint64_t owed_ns, uint64_t pause_goal);
 
 /* What new objects add to that. A bin with a streak is only being sampled, and is expected to

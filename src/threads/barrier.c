@@ -20,10 +20,25 @@ static void shade_stored(world *threads, const void *holder, const void *target,
     }
 }
 
+/* The bitmaps are often in a helper's cache. Fetching them together overlaps the misses. */
+static void prefetch_marks(const mutator *self, const block_map *map) {
+    const logged_store *end = self->store_log + self->logged;
+    for (const logged_store *store = self->store_log; store < end; store++) {
+        __builtin_prefetch(block_at(map, map_unbox(map, store->word)));
+    }
+    for (const logged_store *store = self->store_log; store < end; store++) {
+        const char *target = map_unbox(map, store->word);
+        if (!state_has(map, target, STATE_OLD)) continue;
+        const block *head = block_at(map, target);
+        __builtin_prefetch(&head->mark[cell_index(head, target) / 64]);
+    }
+}
+
 void barrier_flush(mutator *self) {
     space *objects = mutator_space(self);
     const block_map *map = &objects->pool.map;
     size_t remembered = 0;
+    if (objects->shading) prefetch_marks(self, map);
     for (const logged_store *store = self->store_log; store < self->store_log + self->logged;
          store++) {
         const void *target = map_unbox(map, store->word);
