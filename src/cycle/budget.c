@@ -31,6 +31,7 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .eden_wanted = eden_wanted(heap),
         .runway = pacer_runway(&heap->history, objects->old_bytes, heap->crew.size) /
                   (heap_is_crowded(heap) ? 8 : 1),
+        .crowded = heap_is_crowded(heap),
         .hurried = heap->options.pause_goal<SHORT_GOAL, .mostly_untraced = heap->young.streak> 1 &&
                    heap->young.trust > 2,
     };

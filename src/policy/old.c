@@ -9,7 +9,9 @@ size_t old_target(const occupancy *heap) {
 static size_t headroom(const occupancy *heap) { return excess(old_target(heap), heap->live); }
 
 size_t old_eden_floor(const occupancy *heap) {
-    return min_size(heap->eden_wanted, headroom(heap) / (heap->mostly_untraced ? 16 : 2));
+    return min_size(heap->eden_wanted, headroom(heap) / (heap->mostly_untraced ? 16
+                                                         : heap->crowded       ? 2
+                                                                               : 4));
 }
 
 static bool eden_is_squeezed(const occupancy *heap) {

@@ -18,6 +18,7 @@ typedef struct occupancy {
     size_t holes;      /* in old blocks */
     size_t eden_wanted;
     size_t runway;        /* what the old generation is likely to grow by while it is marked */
+    bool crowded;         /* with threads, whose data in flight needs a large eden */
     bool hurried;         /* by a short pause goal */
     bool mostly_untraced; /* so eden is needed only for samples */
 } occupancy;
