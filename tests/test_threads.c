@@ -264,7 +264,9 @@ TEST(one_collection_after_another_does_not_starve_other_threads) {
     reset_signals();
     build_list(&roots[0], 100000);
     pthread_t thread = start_thread(allocate_once, NULL);
-    while (!flag) tn_collect(self);
+    do {
+        tn_collect(self);
+    } while (!flag);
     join_thread(thread);
     assert_in_range(stats().full_collections, 1, 1000);
 }
