@@ -73,7 +73,9 @@ TN_INLINE size_t tn_size_class(size_t size) {
 /* Compilers hold PREFETCHW back unless told of it, but an x86-64 CPU that lacks it takes it as a
  * no-op. */
 TN_INLINE void tn_prefetch_to_write(const void *address) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && defined(__clang__)
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#elif defined(__x86_64__)
     __asm__ volatile("prefetchw %a0" : : "p"(address));
 #else
     __builtin_prefetch(address, 1);
