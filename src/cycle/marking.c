@@ -134,7 +134,9 @@ bool marking_try_to_close(pause_state *now, uint64_t deadline) {
 void marking_in_pause(pause_state *now) {
     tn_heap *heap = now->heap;
     const allocation *wanted = now->request.wanted;
-    bool closing = marking_wants_pause(heap);
+    /* Not subject to the duty, which a thread that has been waiting for this very pause has used
+     * up. */
+    bool closing = heap_is_marking(heap) && LOAD(heap->marker.ran_dry);
     bool due =
         marking_is_due(heap, wanted && wanted->size > LARGE_OBJECT ? wanted->size : 0) ||
         (!heap_is_marking(heap) && (now->request.kind == COLLECT_MARKING || now->request.starved));
