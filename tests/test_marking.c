@@ -296,15 +296,18 @@ TEST(with_no_helper_slices_alone_finish_each_cycle) {
     assert_true(now.phase_ns[TN_PHASE_ASSIST] > now.phase_ns[TN_PHASE_MARK]);
 }
 
-TEST(a_thread_with_nothing_to_steal_waits_for_the_helper) {
-    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .gc_threads = 1, .gear = TN_GEAR_UNTRACED,
-              .max_heap = 100 * MIB, .pause_goal = TN_MILLISECONDS(1));
-    build_list(&roots[2], 48 * MIB / sizeof(Node));
-    roots[0] = tn_new_array(self, refs_type, 1000);
-    for (size_t i = 0; i < 400000; i++)
-        tn_store(self, &((void **)roots[0])[i % 1000], tn_new_array(self, bytes_type, 2000));
-    assert_true(stats().full_collections >= 8);
-    assert_in_range(stats().last_resorts, 0, stats().full_collections / 4);
+/* The test plays a helper that holds the only grey object. */
+TEST(a_pressed_thread_with_nothing_to_steal_waits) {
+    open_scripted((tn_options){0});
+    build_list(&roots[0], CHAIN);
+    tn_collect(self);
+    start_cycle();
+    assert_true(worklist_claim(&heap->marker.workers[0].grey));
+    heap->pace.start_free = SIZE_MAX / 2; /* as if nearly all of it had gone since */
+    new_node(0);
+    worklist_release(&heap->marker.workers[0].grey);
+    assert_true(stats().phase_ns[TN_PHASE_ASSIST] >= pacer_slice_ns(heap->options.pause_goal));
+    assert_int_equal(heap->marker.work, 0);
 }
 
 TEST(a_last_resort_is_counted_and_logged_with_its_cause) {

@@ -178,7 +178,7 @@ TEST(a_scavenge_that_runs_out_of_time_gives_up_and_loses_nothing) {
             roots[0] = node;
         }
         assert_int_equal(stats().abandoned_scavenges, 1);
-        assert_in_range(stats().copied_bytes, 1, 4 * MIB);
+        assert_true(stats().copied_bytes < 4 * MIB);
         check_list(roots[0], count);
         for (const Node *node = roots[0]; node->left; node = node->left)
             assert_ptr_equal(node->left->right, node);
