@@ -18,15 +18,17 @@ enum {
     TN_BLOCK_OLD = 1, /* bits of a block's state */
     TN_BLOCK_YOUNG = 2,
     TN_MAX_BUFFERS = 1 << 17,
-    /* Cells are zeroed this much at a time. Using up one stretch prefetches the next. */
+    TN_ZEROED_INLINE = 32, /* cells up to this size are zeroed as they are handed out */
+    /* Larger ones are zeroed this much at a time. Using up one stretch prefetches the next. */
     TN_ZEROED_AHEAD = 4096,
     TN_HANDLE_CHUNK = 4096, /* scoped handles lie in chunks of this size and alignment */
 };
 
-/* A word that may be declared as any type. */
+/* One word and two, that may be declared as any type. */
 typedef uintptr_t __attribute__((may_alias)) tn_word;
+typedef uintptr_t __attribute__((vector_size(16), aligned(8), may_alias)) tn_two_words;
 
-/* Zeroed cells of one type and size, from `cursor` up to `limit`. */
+/* Free cells of one type and size, from `cursor` up to `limit`. */
 typedef struct tn_buffer {
     char *cursor, *limit;
     uint32_t cell_size;
@@ -82,16 +84,26 @@ TN_INLINE void tn_prefetch_to_write(const void *address) {
 #endif
 }
 
-/* A load, a compare, an add, a store and a prefetch. A collection that interrupts it leaves the
- * cursor alone, and the one cell that it points at. */
+/* Zeroes both ends of a cell, which is all of a small one. */
+TN_INLINE void tn_zero_ends(char *cell, char *end) {
+    const tn_two_words zeros = {0, 0};
+    *(volatile tn_two_words *)(void *)cell = zeros;
+    *(volatile tn_two_words *)(void *)(end - sizeof zeros) = zeros;
+}
+
+/* A load, a compare, an add, three stores and a prefetch. A collection that interrupts it leaves
+ * the cursor alone, and zeroes and keeps the one cell that it points at. */
 TN_INLINE void *tn_bump(tn_thread *self, size_t offset, tn_type type, size_t length) {
     volatile tn_buffer *buffer = (tn_buffer *)(void *)((char *)self + offset);
     char *object = buffer->cursor;
     if (TN_UNLIKELY_(object == buffer->limit)) return tn_allocate_slow(self, type, length);
-    buffer->cursor = object + ((const tn_buffer *)(uintptr_t)buffer)->cell_size;
+    char *next = object + ((const tn_buffer *)(uintptr_t)buffer)->cell_size;
+    tn_zero_ends(object, next);
+    buffer->cursor = next;
     tn_prefetch_to_write(object + TN_ZEROED_AHEAD);
-    /* Hides where the address came from, so that it is not worked out again from the cursor. */
-    __asm__("" : "+r"(object));
+    /* Hides where the address came from, so that it is not worked out again from the cursor, and
+     * nothing is stored in the object before the cursor has moved. */
+    __asm__ volatile("" : "+r"(object));
     if (!object) __builtin_unreachable();
     return object;
 }

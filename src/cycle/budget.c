@@ -32,8 +32,8 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .runway = pacer_runway(&heap->history, objects->old_bytes, heap->crew.size) /
                   (heap_is_crowded(heap) ? 8 : 1),
         .crowded = heap_is_crowded(heap),
-        .hurried = heap->options.pause_goal<SHORT_GOAL, .mostly_untraced = heap->young.streak> 1 &&
-                   heap->young.trust > 2,
+        .hurried = (heap->options.pause_goal < SHORT_GOAL),
+        .mostly_untraced = heap->young.streak > 1 && heap->young.trust > 2,
     };
 }
 
@@ -145,13 +145,16 @@ bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
 
 void *lease_take_object(const allocation *wanted) {
     tn_buffer *buffer = buffer_for(wanted);
+    const bin *owner = wanted->bin;
     if (buffer->cursor == buffer->limit) {
-        size_t cells = ((size_t)TN_ZEROED_AHEAD * wanted->bin->reciprocal >> 32) + 1;
+        bool zeroes = owner->cell_size > TN_ZEROED_INLINE && !wanted->type->uninitialized;
+        size_t cells =
+            zeroes ? ((size_t)TN_ZEROED_AHEAD * owner->reciprocal >> 32) + 1 : owner->cell_count;
         if (!lease_advance(mutator_space(wanted->thread), buffer, cells)) return NULL;
-        if (!wanted->type->uninitialized)
-            memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
+        if (zeroes) memset(buffer->cursor, 0, (size_t)(buffer->limit - buffer->cursor));
     }
     char *object = buffer->cursor;
     buffer->cursor = object + buffer->cell_size;
+    tn_zero_ends(object, buffer->cursor);
     return object;
 }

@@ -94,8 +94,6 @@ void mutator_detach(mutator *self) {
     os_release(self, MUTATOR_ADDRESSES);
 }
 
-/* The cell that a preempted thread was left with, whether or not it has taken it since. */
-static char *spare_cell(const tn_buffer *buffer) { return buffer->limit - buffer->cell_size; }
 
 void mutator_close_lease(mutator *self, tn_buffer *buffer) {
     space *objects = mutator_space(self);
@@ -121,7 +119,10 @@ static void close_behind_its_back(mutator *self, tn_buffer *buffer) {
     if (!lease_is_open(buffer)) return;
     char *cursor = buffer->cursor;
     bool spare = cursor != buffer->limit;
-    if (spare) buffer->cursor += buffer->cell_size;
+    if (spare) {
+        buffer->cursor += buffer->cell_size;
+        tn_zero_ends(cursor, buffer->cursor);
+    }
     mutator_close_lease(self, buffer);
     buffer->cursor = cursor;
     if (spare) buffer->state = LEASE_SPARE;

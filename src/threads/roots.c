@@ -37,7 +37,7 @@ static void thread_sources(mutator *self, void (*take)(void *, const root_source
     for (size_t i = 0; i < self->leases.listed_count; i++) {
         const tn_buffer *buffer = &self->leases.buffers[self->leases.listed[i]];
         if (buffer->state != LEASE_SPARE) continue;
-        char *spare = buffer->limit - buffer->cell_size + 1; /* not the end of the cell before */
+        char *spare = spare_cell(buffer) + 1; /* not the end of the cell before */
         source = words_at("a spare cell", ROOT_AMBIGUOUS, &spare, 1);
         take(context, &source);
     }
