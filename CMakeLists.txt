@@ -15,6 +15,11 @@ set(TENURE_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Wfor
     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
     $<$<BOOL:${TENURE_WERROR}>:-Werror>)
 
+# clang's loop strength reduction can leave only addresses outside an array in registers, where a scan
+# of the stack would not know them. Unlike gcc's, it cannot be turned off from the header.
+set(TENURE_KEEP_ADDRESSES
+    "$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:SHELL:-mllvm -disable-lsr>")
+
 # Settings for any of the project's own targets.
 function(tenure_own_code target)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF
@@ -40,6 +45,7 @@ foreach(library tenure tenure_static)
   target_include_directories(${library} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_options(${library} INTERFACE ${TENURE_KEEP_ADDRESSES})
   target_link_libraries(${library} PUBLIC Threads::Threads)
 endforeach()
 

@@ -12,7 +12,7 @@ target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 add_library(test_support STATIC support.c model.c shapes.c)
 tenure_own_code(test_support)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
-target_compile_options(test_support PUBLIC -Wno-shadow)
+target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
 target_link_libraries(test_support PUBLIC tenure_checked PkgConfig::cmocka)
 
 file(GLOB suites CONFIGURE_DEPENDS test_*.c)

@@ -323,3 +323,38 @@ TEST(a_last_resort_is_counted_and_logged_with_its_cause) {
     assert_non_null(second);
     assert_int_equal(stats().last_resorts, 1);
 }
+
+TEST(garbage_that_is_handed_over_during_marking_dies_in_that_cycle) {
+    open_scripted((tn_options){.gear = TN_GEAR_UNTRACED});
+    roots[1] = new_node(0);
+    steal_white_node();
+    Node *kept = new_node(PRIZE), *dropped = new_node(0);
+    tn_store(self, &((Node *)roots[1])->left, kept);
+    tn_collect_young(self);
+    assert_true(tn_is_old(self, dropped) && !is_marked(dropped) && is_marked(kept));
+    close_cycle();
+    assert_null(space_find_object(&heap->space, dropped).block);
+    assert_prize(kept);
+}
+
+TEST(the_marker_catches_up_with_a_list_that_grows_as_it_is_handed_over) {
+    open_scripted((tn_options){.gear = TN_GEAR_UNTRACED});
+    steal_white_node();
+    long rounds = 0;
+    for (; heap_is_marking(heap) && rounds < 10; rounds++) {
+        build_list(&roots[2], CHAIN);
+        mark_a_little(SIZE_MAX);
+        tn_collect_young(self);
+    }
+    assert_int_equal(rounds, 2);
+}
+
+/* A thread that waits for a cycle to end has used up the duty by the time that it can pause. */
+TEST(a_drained_cycle_closes_though_pauses_have_had_their_share) {
+    open_scripted((tn_options){0});
+    steal_white_node();
+    mark_a_little(SIZE_MAX);
+    heap->duty = (duty){.level = 3 * heap->options.pause_goal, .at = os_nanoseconds()};
+    tn_collect_young(self);
+    assert_false(heap_is_marking(heap));
+}

@@ -166,7 +166,6 @@ static void *allocate_every_type(void *unused) {
         assert_non_null(node);
         if (i % 7 == 0) tn_store(self, &kept[i % MANY_TYPES], node);
     }
-    tn_keep_alive(kept); /* clang may keep only an address past its end */
     tn_detach(self);
     return unused;
 }

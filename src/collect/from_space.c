@@ -1,4 +1,4 @@
-/* Steps 1 and 4 of a scavenge: what becomes of the young blocks. */
+/* What becomes of the young blocks: steps 1 and 4 of a scavenge, and the untraced gear. */
 #include "collect/survive.h"
 
 static bool stays_in_place(const scavenger *self, const block *from) {
@@ -129,7 +129,6 @@ void finish_young(scavenger *self) {
 }
 
 void hand_over_young(space *objects) {
-    remembered_clear(objects);
     while (objects->young) {
         block *head = objects->young;
         objects->young = head->next;

@@ -1,6 +1,7 @@
 #include "collect/mark.h"
 
 #include "heap/grey.h"
+#include "heap/remembered.h"
 #include "threads/roots.h"
 
 /* Grey objects wait this many turns between their prefetch and their scan. A turn takes about 7 ns,
@@ -248,6 +249,16 @@ void mark_from_young(marker *self) {
         if (!(state_at(&leader->map, head->start) & STATE_LEAF))
             scan_block(&leader->map, head, SHADE_ALONE, leader);
     }
+    end_step(leader);
+}
+
+static void mark_part_if_marked(void *context, cell_ref cell, size_t from, size_t to) {
+    if (bit_test(cell.block->mark, cell.index)) mark_part_alone(context, cell, from, to);
+}
+
+void mark_from_remembered(marker *self) {
+    mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
+    remembered_visit_all(self->space, NULL, mark_part_if_marked, leader);
     end_step(leader);
 }
 

@@ -3,7 +3,8 @@
  * An object is white until its mark bit is set, grey while it is marked and waits on a worklist or
  * in the grey set, and black once it has been scanned. Marking starts with every block swept and
  * every mark clear. From then on, a black object refers to a white one only through a store that is
- * still in some thread's log; and whatever becomes old becomes grey.
+ * still in some thread's log; and whatever becomes old becomes grey, if a black object may refer to
+ * it.
  *
  * The marker passes over young objects, and reads them only in a pause, as roots. So marking is
  * complete when, with the world stopped and flushed, the roots and the young objects have been
@@ -62,6 +63,7 @@ INTERNAL void marker_destroy(marker *self);
  * helper if there is enough to do, and returns true if nothing is grey. */
 INTERNAL void mark_roots(marker *self);
 INTERNAL void mark_from_young(marker *self);
+INTERNAL void mark_from_remembered(marker *self); /* those slots of marked objects */
 INTERNAL bool mark_in_pause(marker *self, uint64_t deadline);
 
 /* Marks beside the program until the deadline, or about `most` work, or a pause. `worker` is a

@@ -30,18 +30,6 @@ static void pin_from_part(void *context, cell_ref cell, size_t from, size_t to) 
     scan_value(&self->map, cell.block->type, cell_start(cell), from, to, PIN, context);
 }
 
-static void pin_from_remembered(scavenge_worker *self) {
-    const space *objects = self->phase->space;
-    FOR_EACH_LISTED (each, objects->carded, LIST_CARDS) {
-        if (block_has_ambiguous(each)) cards_visit(objects, each, each->cards, pin_from_part, self);
-    }
-    FOR_EACH_LISTED (each, objects->remembered, LIST_SLOTS) {
-        for (size_t word = 0; block_has_ambiguous(each) && word < SLOT_WORDS; word++) {
-            remembered_visit(&self->map, each, word, each->slots[word], pin_from_part, self);
-        }
-    }
-}
-
 void pin_young(scavenger *self) {
     scavenge_worker *leader = self->workers;
     const block_map *map = &leader->map;
@@ -49,7 +37,7 @@ void pin_young(scavenger *self) {
         if (block_has_ambiguous(from))
             scan_block(map, from, (visitor){ignore_reference, hold_still}, leader);
     }
-    pin_from_remembered(leader);
+    remembered_visit_all(self->space, block_has_ambiguous, pin_from_part, leader);
     uint64_t started = os_nanoseconds();
     roots_scan_ambiguous(self->world, PIN, leader);
     self->seen.roots_ns += os_nanoseconds() - started;

@@ -85,7 +85,8 @@ INTERNAL bool scavenger_reserve(scavenger *self, unsigned workers);
 
 INTERNAL void scavenge(scavenger *self, scavenge_orders orders);
 
-/* The untraced gear: makes every young block old, with all that it holds. */
+/* The untraced gear: makes every young block old, with all that it holds. The remembered set is
+ * then the caller's to clear. */
 INTERNAL void hand_over_young(space *objects);
 
 INTERNAL void condemn_young(scavenger *self);

@@ -20,12 +20,16 @@ static inline size_t budget_spent(const tn_heap *heap) {
     return excess(heap->world.allocated_bytes, heap->budget.start);
 }
 
-/* How long the next scavenge would take even if it gave up at once. */
-static inline uint64_t budget_owed_ns(const tn_heap *heap) {
+/* How long it takes to visit the remembered set. */
+static inline uint64_t budget_remembered_ns(const tn_heap *heap) {
     double slots_ns = (double)LOAD(heap->space.remembered_slots) * 1.5 * heap->young.ns_per_work;
     size_t carded = LOAD(heap->space.carded_bytes);
-    return heap->budget.owed_ns + (uint64_t)slots_ns +
-           young_ns_to_give_up(carded / 64, carded, true);
+    return (uint64_t)slots_ns + young_ns_to_give_up(carded / 64, carded, true);
+}
+
+/* How long the next scavenge would take even if it gave up at once. */
+static inline uint64_t budget_owed_ns(const tn_heap *heap) {
+    return heap->budget.owed_ns + budget_remembered_ns(heap);
 }
 
 /* Whether it is time for a young collection. */

@@ -59,7 +59,7 @@ void collect_fully(pause_state *now) {
     bool must_pack = fragmented || request->kind == COLLECT_PACK ||
                      heap->options.compaction == TN_COMPACT_ALWAYS;
     now->event.promoted_bytes += heap->space.young_bytes;
-    hand_over_young(&heap->space);
+    marking_hand_over(now);
     if (heap_is_marking(heap)) {
         marking_try_to_close(now, NO_DEADLINE);
         if (request->cause == CAUSE_OUTRUN && must_pack) pack(now);

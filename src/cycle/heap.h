@@ -46,6 +46,8 @@ struct tn_heap {
     size_t live_bytes;                  /* at the last full collection */
     size_t budgeted_since_full;         /* a period that starved for blocks counts for much more */
     size_t eden_floor, candidate_cells; /* in the cycle under way */
+    /* Of the cycle under way: see marking_hand_over. */
+    enum { HANDING_OVER_NONE, HANDING_OVER_WHITE, HANDING_OVER_GREY } handing_over;
     size_t trim_target;                 /* while not zero, memory is going back to the system */
     block *faulted_in[1 + MAX_HELPERS]; /* by each helper, and not yet back in the pool */
     bool full_was_forced;               /* by allocation, not by request or stress */

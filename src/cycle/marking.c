@@ -60,6 +60,7 @@ void marking_start(pause_state *now, bool may_compact) {
     heap->pace =
         pacer_start(&heap->history, before.old, old_finish_line(&before), free_bytes(heap));
     heap->candidate_cells = 0;
+    heap->handing_over = HANDING_OVER_NONE;
     bool fragmented = heap->options.eager || old_is_fragmented(&before);
     if (may_compact && (fragmented || old_wants_blocks(&before))) {
         size_t cells = pacer_compaction_budget(&heap->history, heap->options.pause_goal);
@@ -70,6 +71,25 @@ void marking_start(pause_state *now, bool may_compact) {
     barrier_set_marking(&heap->world, true);
     mark_roots(&heap->marker);
     add_time(now, TN_PHASE_MARK, started);
+}
+
+/* Much of what is handed over dies before the cycle ends. So it stays white, unless a marked object
+ * refers to it and finding those is quick. Once the marker has run dry, it turns grey instead, or
+ * the marker might never catch up. */
+void marking_hand_over(pause_state *now) {
+    tn_heap *heap = now->heap;
+    space *objects = &heap->space;
+    bool white =
+        heap_is_marking(heap) && heap->handing_over != HANDING_OVER_GREY &&
+        budget_remembered_ns(heap) < min_size(heap->options.pause_goal / 8, TN_MICROSECONDS(250));
+    if (white) objects->shading = SHADE_NOTHING;
+    hand_over_young(objects);
+    if (white) {
+        objects->shading = SHADE_GREY;
+        heap->handing_over = HANDING_OVER_WHITE;
+        mark_from_remembered(&heap->marker);
+    }
+    remembered_clear(objects);
 }
 
 static bool drain_in_pause(pause_state *now, uint64_t deadline) {
@@ -147,7 +167,12 @@ void marking_in_pause(pause_state *now) {
         closing = expected < NOT_WORTH_SHARING && now->request.cause == CAUSE_ALLOCATION &&
                   !heap->options.eager;
     }
-    if (closing) marking_try_to_close(now, now->deadline);
+    if (closing && heap->handing_over == HANDING_OVER_WHITE) {
+        mark_roots(&heap->marker);
+    } else if (closing) {
+        marking_try_to_close(now, now->deadline);
+    }
+    if (closing) heap->handing_over = HANDING_OVER_GREY;
     if (!heap_is_marking(heap)) return;
     want_helpers(heap);
     /* Without helpers, nothing may look at the grey set again until the program falls behind. */

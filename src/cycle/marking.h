@@ -18,6 +18,9 @@ INTERNAL bool marking_wants_pause(const tn_heap *heap);
 INTERNAL void marking_start(pause_state *now, bool may_compact);
 INTERNAL bool marking_try_to_close(pause_state *now, uint64_t deadline);
 
+/* Hands the young generation over untraced, whether or not marking is under way. */
+INTERNAL void marking_hand_over(pause_state *now);
+
 /* Steps 3 and 4 of a pause that keeps to the goal. */
 INTERNAL void marking_in_pause(pause_state *now);
 

@@ -87,7 +87,7 @@ static void collect_young(pause_state *now) {
     uint64_t started = os_nanoseconds();
     size_t old_before = heap->space.old_bytes;
     if (should_hand_over(now)) {
-        hand_over_young(&heap->space);
+        marking_hand_over(now);
         now->event.gear = TN_GEAR_UNTRACED;
     } else {
         scavenge_and_learn(now);

@@ -24,7 +24,9 @@ enum { LEASE_CLOSED, LEASE_OPEN, LEASE_SPARE };
 static inline bool lease_is_open(const tn_buffer *buffer) { return buffer->state == LEASE_OPEN; }
 
 /* The cell that a preempted thread was left with, whether or not it has taken it since. */
-static inline char *spare_cell(const tn_buffer *buffer) { return buffer->limit - buffer->cell_size; }
+static inline char *spare_cell(const tn_buffer *buffer) {
+    return buffer->limit - buffer->cell_size;
+}
 
 static inline block *lease_block(const space *objects, const tn_buffer *buffer) {
     return &objects->pool.map.blocks[buffer->block];

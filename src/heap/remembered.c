@@ -50,6 +50,18 @@ void remembered_visit(const block_map *map, const block *holder, size_t word, ui
     }
 }
 
+void remembered_visit_all(const space *objects, bool (*wanted)(const block *), part_visitor visit,
+                          void *context) {
+    FOR_EACH_LISTED (each, objects->carded, LIST_CARDS) {
+        if (!wanted || wanted(each)) cards_visit(objects, each, each->cards, visit, context);
+    }
+    FOR_EACH_LISTED (each, objects->remembered, LIST_SLOTS) {
+        if (wanted && !wanted(each)) continue;
+        for (size_t word = 0; word < SLOT_WORDS; word++)
+            remembered_visit(&objects->pool.map, each, word, each->slots[word], visit, context);
+    }
+}
+
 void remembered_drop_dead(space *objects) {
     for (block **link = &objects->remembered.first, *each; (each = *link);) {
         uint64_t any = 0;

@@ -33,6 +33,10 @@ INTERNAL bool is_remembered(const space *objects, const char *object, const void
 INTERNAL void remembered_visit(const block_map *map, const block *holder, size_t word,
                                uint64_t bits, part_visitor visit, void *context);
 
+/* Visits every slot and card in those blocks that `wanted` accepts, or in all if it is NULL. */
+INTERNAL void remembered_visit_all(const space *objects, bool (*wanted)(const block *),
+                                   part_visitor visit, void *context);
+
 /* Marking is complete: forgets the slots of unmarked objects. */
 INTERNAL void remembered_drop_dead(space *objects);
 

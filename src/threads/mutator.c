@@ -94,7 +94,6 @@ void mutator_detach(mutator *self) {
     os_release(self, MUTATOR_ADDRESSES);
 }
 
-
 void mutator_close_lease(mutator *self, tn_buffer *buffer) {
     space *objects = mutator_space(self);
     if (buffer->state == LEASE_SPARE) {

@@ -6,7 +6,7 @@
  * marked; and once the program rests, the cycle does close.
  *
  * Each of these must break it: -DNO_BARRIER, -DNO_FLUSH, -DNO_RESCAN_OF_ROOTS, -DNO_SCAN_OF_YOUNG,
- * -DPROMOTE_WHITE, -DNO_KEEP_ALIVE. */
+ * -DPROMOTE_WHITE, -DNO_SCAN_OF_REMEMBERED, -DNO_KEEP_ALIVE. */
 #define OBJECTS 4 /* object 0 is null, and the last starts out unallocated */
 #define STEPS 4
 
@@ -85,6 +85,10 @@ active proctype collector() {
            :: young[OBJECTS] -> young[OBJECTS] = false;
 #ifndef PROMOTE_WHITE
               shade(OBJECTS)
+#endif
+           :: young[OBJECTS] -> young[OBJECTS] = false; /* handed over white */
+#ifndef NO_SCAN_OF_REMEMBERED
+              for (i : 1 .. OBJECTS) { if :: marked[i] && slot[i] == OBJECTS -> shade(OBJECTS) :: else fi }
 #endif
            :: skip
            fi;
