@@ -28,7 +28,7 @@ function(tenure_own_code target)
   target_compile_options(${target} PRIVATE ${TENURE_WARNINGS})
 endfunction()
 
-add_library(tenure_objects OBJECT src/tenure.c)
+add_library(tenure_objects OBJECT src/tenure.c src/exports.c)
 tenure_own_code(tenure_objects)
 target_include_directories(tenure_objects PRIVATE include src)
 set_target_properties(tenure_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -46,7 +46,7 @@ foreach(library tenure tenure_static)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_options(${library} INTERFACE ${TENURE_KEEP_ADDRESSES})
-  target_link_libraries(${library} PUBLIC Threads::Threads)
+  target_link_libraries(${library} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
 include(cmake/install.cmake)

@@ -27,6 +27,11 @@
 #define TN_API __attribute__((visibility("default")))
 #define TN_INLINE static inline __attribute__((always_inline, unused))
 
+/* An inline function that the library also exports, under the same name. */
+#ifndef TN_PATH
+#define TN_PATH TN_INLINE
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -34,6 +39,7 @@ extern "C" {
 typedef struct tn_heap tn_heap;
 typedef struct tn_thread tn_thread;
 typedef struct tn_visitor tn_visitor;
+typedef struct tn_fiber tn_fiber;
 typedef const struct tn_type_info *tn_type;
 
 /* ---- Heaps ---------------------------------------------------------------------------------- */
@@ -62,12 +68,15 @@ typedef struct tn_options {
     tn_gear gear;
     tn_compaction compaction;
     bool eager;
+    bool manual_finalizers;
+    bool scan_statics;
 } tn_options;
 
 /* `options` may be NULL. On failure, says why on standard error and returns NULL. */
 TN_API tn_heap *tn_heap_create(const tn_options *options);
 
-/* Frees every object, type, root and handle. Detaches the caller; other threads must have left. */
+/* Runs the destructors, but no finalizers, and frees every object, type, root and handle. Detaches
+ * the caller; other threads must have left. */
 TN_API void tn_heap_destroy(tn_heap *heap);
 
 /* Changes the limit, collecting if the heap is above it. Returns false, and keeps the old limit,
@@ -93,14 +102,18 @@ TN_API void tn_detach(tn_thread *self);
 
 TN_API tn_heap *tn_heap_of(const tn_thread *self);
 
+/* The calling thread's attachment to `heap`, or with NULL its latest to any. NULL if it has none.
+ */
+TN_API tn_thread *tn_current(tn_heap *heap);
+
 /* Lets a waiting collection start. Put it in long loops that do not allocate: a thread that reaches
  * no safepoint is stopped by a signal, wherever it is, which takes longer. Safepoint. */
-TN_INLINE void tn_poll(tn_thread *self);
+TN_PATH void tn_poll(tn_thread *self);
 
 /* Bracket code that no collection may interrupt: where references are hidden or half copied, or
  * what a trace callback reads is inconsistent. They nest. There must be no safepoint inside. */
-TN_INLINE void tn_begin_update(tn_thread *self);
-TN_INLINE void tn_end_update(tn_thread *self);
+TN_PATH void tn_begin_update(tn_thread *self);
+TN_PATH void tn_end_update(tn_thread *self);
 
 /* Bracket code that may block; collections go on without the thread meanwhile. Both must be called
  * from the same function, and the code between them must not read or write references. Safepoint.
@@ -126,6 +139,7 @@ typedef enum tn_field_kind {
     TN_FIELD_PAIR,      /* a reference if a separate tag lies in a range */
     TN_FIELD_AMBIGUOUS, /* any word; pins the object that it points into, if there is one */
     TN_FIELD_NESTED,    /* a struct of another type */
+    TN_FIELD_WEAK, /* a reference that is cleared rather than keep its object: see tn_load_weak */
 } tn_field_kind;
 
 /* One member of a struct, or a member that is an array of them. The macros in tenure/define.h
@@ -149,6 +163,12 @@ typedef void (*tn_trace_fn)(tn_visitor *visitor, void *object);
 /* `slot` is the address of a reference, which is updated if its object has moved. */
 TN_API void tn_visit(tn_visitor *visitor, void *slot);
 
+/* The same for a slot that is set to NULL when its object dies; and for a key that is, and takes
+ * its value with it. These happen in a pause, so the program reads such slots as it likes. After
+ * changing which slots an object reports as weak, call tn_wrote_object. */
+TN_API void tn_visit_weak(tn_visitor *visitor, void *slot);
+TN_API void tn_visit_ephemeron(tn_visitor *visitor, void *key_slot, void *value_slot);
+
 typedef struct tn_layout {
     const char *name;
     size_t size;      /* of the fixed part; with a tail, the tail's offset */
@@ -168,8 +188,21 @@ typedef struct tn_layout {
 TN_API tn_type tn_define(tn_heap *heap, const tn_layout *layout);
 TN_API tn_type tn_define_array(tn_heap *heap, tn_type element);
 
-/* One reference, and one conservatively scanned word: elements for arrays, tails and roots. */
+/* The same type, but its objects never move. */
+TN_API tn_type tn_immovable(tn_heap *heap, tn_type type);
+
+/* Frees what a dead object owned outside the heap. It is given a copy, whose references lead
+ * nowhere, and which may be all zeros. It runs inside some thread's allocation or request for a
+ * collection, and may call nothing here but tn_external_freed. */
+typedef void (*tn_destructor_fn)(tn_heap *heap, void *object);
+
+/* The same type, with a destructor. It must have no tail, and at most 8 KiB. */
+TN_API tn_type tn_with_destructor(tn_heap *heap, tn_type type, tn_destructor_fn destroy);
+
+/* One reference, one weak one, and one conservatively scanned word: elements for arrays, tails and
+ * roots. */
 TN_API tn_type tn_reference_type(tn_heap *heap);
+TN_API tn_type tn_weak_type(tn_heap *heap);
 TN_API tn_type tn_ambiguous_type(tn_heap *heap);
 
 TN_API const char *tn_type_name(tn_type type);
@@ -177,8 +210,8 @@ TN_API const char *tn_type_name(tn_type type);
 /* ---- Objects -------------------------------------------------------------------------------- */
 
 /* A zeroed object, or NULL if the heap is exhausted. Safepoints. */
-TN_INLINE void *tn_new(tn_thread *self, tn_type type);
-TN_INLINE void *tn_new_array(tn_thread *self, tn_type type, size_t length);
+TN_PATH void *tn_new(tn_thread *self, tn_type type);
+TN_PATH void *tn_new_array(tn_thread *self, tn_type type, size_t length);
 
 /* Like realloc, for an array of `length` elements: new elements are zero, and the result may be
  * another object. On NULL, `array` is unchanged. Safepoint. */
@@ -198,14 +231,18 @@ TN_API bool tn_is_old(const tn_thread *self, const void *object);
 #define tn_store_in(self, owner, slot, value) TN_STORE_(self, owner, slot, value)
 
 /* The same, for a tagged, NaN-boxed or ambiguous word. */
-TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
+TN_PATH void tn_store_word(tn_thread *self, void *slot, uintptr_t word);
+TN_PATH void tn_store_word_in(tn_thread *self, const void *owner, void *slot, uintptr_t word);
+
+/* The same, for code that has no tn_thread at hand. It looks up the caller's. */
+TN_API void tn_store_current(void *slot, const void *value);
 
 /* The same, for both halves of a pair, which the collector never sees apart. */
 #define tn_store_pair(self, slot, word, tag_slot, tag) \
     TN_STORE_PAIR_(self, slot, word, tag_slot, tag)
 
 /* Keeps an object alive and in place up to here, whatever the compiler makes of the code before. */
-TN_INLINE void tn_keep_alive(const void *object);
+TN_PATH void tn_keep_alive(const void *object);
 
 /* Stores without the barrier, into an object made since the thread's last safepoint, tn_copy or
  * tn_fill. */
@@ -213,9 +250,9 @@ TN_INLINE void tn_keep_alive(const void *object);
 
 /* Atomic, sequentially consistent access to a reference that threads share. A failed
  * tn_compare_exchange writes the reference that it found to `*expected`. */
-TN_INLINE void *tn_load(const void *slot);
-TN_INLINE void *tn_exchange(tn_thread *self, void *slot, const void *value);
-TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value);
+TN_PATH void *tn_load(const void *slot);
+TN_PATH void *tn_exchange(tn_thread *self, void *slot, const void *value);
+TN_PATH bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value);
 
 /* memmove with barriers, for `count` values of type `element`: array elements, or one struct.
  * tn_fill stores `count` copies of the one at `value`. Either side may lie outside the heap. */
@@ -226,6 +263,19 @@ TN_API void tn_fill(tn_thread *self, void *to, const void *value, size_t count, 
  * The writing and this call go together between tn_begin_update and tn_end_update. */
 TN_API void tn_wrote_range(tn_thread *self, const void *start, size_t bytes);
 TN_API void tn_wrote_object(tn_thread *self, const void *object);
+
+/* Between these, any thread may write references into the object, or the memory that its trace
+ * callback visits, without barriers: for an interpreter's stack. Each pause meanwhile scans all of
+ * it. They nest. */
+TN_API void tn_begin_writing(tn_thread *self, const void *object);
+TN_API void tn_end_writing(tn_thread *self, const void *object);
+
+/* Keeps the object around an address alive and in place, until it is unpinned as many times. */
+TN_API void tn_pin(tn_thread *self, const void *object);
+TN_API void tn_unpin(tn_thread *self, const void *object);
+
+/* A number that the object keeps for life, wherever it moves. It is never zero. */
+TN_API uint32_t tn_hash(tn_thread *self, const void *object);
 
 /* ---- Roots and handles ---------------------------------------------------------------------- */
 
@@ -263,9 +313,9 @@ typedef struct tn_scope {
     tn_handle *top;
 } tn_scope;
 
-TN_INLINE tn_scope tn_scope_open(tn_thread *self);
-TN_INLINE void tn_scope_close(tn_thread *self, tn_scope scope);
-TN_INLINE tn_handle *tn_handle_new(tn_thread *self, void *object);
+TN_PATH tn_scope tn_scope_open(tn_thread *self);
+TN_PATH void tn_scope_close(tn_thread *self, tn_scope scope);
+TN_PATH tn_handle *tn_handle_new(tn_thread *self, void *object);
 
 /* A global handle lasts until it is freed, and any attached thread may use it. tn_global_new is a
  * safepoint, and returns NULL if the heap is exhausted. */
@@ -283,6 +333,38 @@ TN_API void tn_global_free(tn_thread *self, tn_global *global);
 TN_API void tn_collect_young(tn_thread *self);
 TN_API void tn_collect(tn_thread *self);
 TN_API void tn_compact(tn_thread *self);
+
+/* Does work that is at least half due, for up to this long. Returns whether there is more. For the
+ * idle end of a frame. Safepoint. */
+TN_API bool tn_collect_for(tn_thread *self, uint64_t nanoseconds);
+
+/* While any thread has it disabled, no object moves or is found dead, requests do nothing, and an
+ * allocation fails if the heap is at its limit. They nest. The first is a safepoint. */
+TN_API void tn_disable_collection(tn_thread *self);
+TN_API void tn_enable_collection(tn_thread *self);
+
+/* Report memory outside the heap that objects own, so that its growth causes collections. The first
+ * is a safepoint. */
+TN_API void tn_external_allocated(tn_thread *self, size_t bytes);
+TN_API void tn_external_freed(tn_heap *heap, size_t bytes);
+
+/* Collects, and then calls `visit` on each live object until it returns false. Collection is
+ * disabled meanwhile. Returns false if it already was. Safepoint. */
+typedef bool (*tn_walk_fn)(tn_thread *self, void *object, void *data);
+TN_API bool tn_walk(tn_thread *self, tn_walk_fn visit, void *data);
+
+typedef struct tn_collection {
+    bool ended; /* if not, only `requested` is known */
+    bool requested;
+    bool full; /* it finished a marking */
+    uint64_t pause_ns;
+    size_t bytes_before, bytes_after; /* in objects, dead or alive */
+} tn_collection;
+
+/* Called just before each pause and just after it, while other threads run. It may call only those
+ * functions that take a tn_heap, and must not wait for an attached thread. NULL removes it. */
+typedef void (*tn_collection_fn)(tn_heap *heap, const tn_collection *collection, void *data);
+TN_API void tn_on_collection(tn_heap *heap, tn_collection_fn callback, void *data);
 
 typedef enum tn_phase {
     TN_PHASE_SAFEPOINT, /* waiting for threads to stop */
@@ -316,6 +398,8 @@ typedef struct tn_stats {
     size_t used_bytes;      /* in blocks that hold objects, and side tables */
     size_t committed_bytes; /* the same, and free blocks not yet returned to the system */
     size_t max_heap, eden_size, survivor_size;
+    size_t external_bytes;
+    size_t ready_finalizers; /* that have yet to finish */
     unsigned helper_threads; /* that have started */
 
     tn_times pauses; /* collections, and each time that a thread helps or waits as it allocates */
@@ -331,8 +415,10 @@ typedef struct tn_stats {
 
 TN_API tn_stats tn_heap_stats(tn_heap *heap);
 
+#include "tenure/control.h"
 #include "tenure/define.h"
 #include "tenure/inline.h"
+#include "tenure/references.h"
 
 #ifdef __cplusplus
 }

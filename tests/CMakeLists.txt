@@ -2,14 +2,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 # The library built file by file, with its assertions on and its internals in reach.
-file(GLOB library_sources CONFIGURE_DEPENDS ../src/*/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS ../src/*/*.c ../src/exports.c)
 add_library(tenure_checked STATIC ${library_sources})
 tenure_own_code(tenure_checked)
 target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
 target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
-add_library(test_support STATIC support.c model.c shapes.c)
+add_library(test_support STATIC support.c script.c model.c shadow.c shapes.c)
 tenure_own_code(test_support)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
 target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
@@ -24,7 +24,7 @@ foreach(source ${suites})
   add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
-foreach(suite types young old roots threads random bulk preempt)
+foreach(suite types young old roots threads random bulk preempt finalizers embedding fibers)
   add_test(NAME test_${suite}_stressed COMMAND test_${suite})
   set_tests_properties(test_${suite}_stressed PROPERTIES ENVIRONMENT TEST_STRESS=29)
 endforeach()

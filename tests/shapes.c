@@ -11,7 +11,12 @@ static outside_slots *all_outside;
 static void trace_outside(tn_visitor *visitor, void *traced) {
     const Object *object = traced;
     outside_slots *outside = (outside_slots *)object->words[0];
-    for (size_t i = 0; outside && i < object->length; i++) tn_visit(visitor, &outside->slots[i]);
+    for (size_t i = 0; outside && i < object->length; i++) {
+        void **slot = &outside->slots[i];
+        if (object->shape == SHAPE_TRACED) tn_visit(visitor, slot);
+        if (object->shape == SHAPE_WEAK_TRACED) tn_visit_weak(visitor, slot);
+        if (object->shape == SHAPE_TABLE && i % 2) tn_visit_ephemeron(visitor, slot - 1, slot);
+    }
 }
 
 static tn_type with_tail(const char *name, size_t size, tn_field field) {
@@ -41,6 +46,9 @@ void define_shapes(void) {
     types[SHAPE_AMBIGUOUS] = TN_DEFINE_TAIL(heap, Object, words, tn_ambiguous_type(heap));
     types[SHAPE_TRACED] = tn_define(
         heap, &(tn_layout){.name = "Traced", .size = head + word, .trace = trace_outside});
+    types[SHAPE_WEAK_TRACED] = types[SHAPE_TABLE] = types[SHAPE_TRACED];
+    types[SHAPE_WEAK_FIELDS] = TN_DEFINE_TAIL(heap, Object, words, tn_weak_type(heap));
+    for (shape kind = SHAPE_SOFT_REF; kind < SHAPES; kind++) types[kind] = types[SHAPE_PLAIN];
     types[SHAPE_DATA] = tn_define(heap, &(tn_layout){.name = "Data",
                                                      .size = head,
                                                      .alignment = 32,
@@ -57,17 +65,18 @@ void free_outside_slots(void) {
 }
 
 Object *object_new(shape kind, uint32_t id, size_t length) {
-    bool fixed = kind == SHAPE_PLAIN || kind == SHAPE_TRACED;
+    bool traced = shape_types[kind] == shape_types[SHAPE_TRACED];
+    bool fixed = traced || shape_types[kind] == shape_types[SHAPE_PLAIN];
     Object *object =
         fixed ? tn_new(self, shape_types[kind]) : tn_new_array(self, shape_types[kind], length);
     assert_non_null(object);
     object->id = id;
-    object->shape = kind & 15U;
-    object->length = (kind == SHAPE_PLAIN    ? PLAIN_SLOTS
-                      : kind == SHAPE_TRACED ? length % 64
-                                             : length) &
-                     0xfffffffU;
-    if (kind == SHAPE_TRACED) {
+    object->shape = kind & 31U;
+    object->length = (kind == SHAPE_PLAIN ? PLAIN_SLOTS
+                      : traced            ? length % 32 * 2
+                                          : length) &
+                     0x7ffffffU;
+    if (traced) {
         outside_slots *outside = calloc(1, sizeof *outside + object->length * sizeof(void *));
         outside->next = __atomic_exchange_n(&all_outside, outside, __ATOMIC_RELAXED);
         object->words[0] = (uintptr_t)outside;
@@ -76,10 +85,25 @@ Object *object_new(shape kind, uint32_t id, size_t length) {
     return object;
 }
 
+/* A reference carries its wrapper's number, as an address outside the heap. */
+Object *object_wrap(shape kind, uint32_t id, Object *first, Object *second, tn_queue *queue) {
+    void *wrapped =
+        kind == SHAPE_EPHEMERON
+            ? (void *)tn_ephemeron_new(self, first, second)
+            : (void *)tn_ref_new(self, (tn_strength)(kind - SHAPE_SOFT_REF), first, queue);
+    if (kind != SHAPE_EPHEMERON) tn_ref_set_value(self, wrapped, (void *)(uintptr_t)id);
+    tn_scope scope = tn_scope_open(self);
+    tn_handle *kept = tn_handle_new(self, wrapped);
+    Object *object = object_new(kind, id, kind == SHAPE_EPHEMERON ? 2 : 1);
+    tn_init(&object->words[0], (uintptr_t)kept->object);
+    tn_scope_close(self, scope);
+    return object;
+}
+
 Object *object_resize(Object *object, size_t length) {
     object = tn_resize(self, object, object->length, length);
     assert_non_null(object);
-    object->length = length & 0xfffffffU;
+    object->length = length & 0x7ffffffU;
     return object;
 }
 
@@ -100,6 +124,8 @@ void object_set(Object *object, size_t slot, Object *target, bool fresh) {
                       &object->words[2 * slot + 1], (uintptr_t)(target ? PAIR_TAG : 0));
         return;
     case SHAPE_TRACED:
+    case SHAPE_WEAK_TRACED:
+    case SHAPE_TABLE:
         tn_store_in(self, object, &((outside_slots *)object->words[0])->slots[slot], target);
         return;
     default: break;
@@ -119,7 +145,15 @@ Object *object_get(const Object *object, size_t slot) {
     case SHAPE_INTERIOR:
     case SHAPE_AMBIGUOUS: return words[slot] ? (Object *)(words[slot] - INTERIOR_OFFSET) : NULL;
     case SHAPE_PAIRS: return words[2 * slot + 1] ? (Object *)words[2 * slot] : NULL;
-    case SHAPE_TRACED: return ((outside_slots *)words[0])->slots[slot];
+    case SHAPE_TRACED:
+    case SHAPE_WEAK_TRACED:
+    case SHAPE_TABLE: return ((outside_slots *)words[0])->slots[slot];
+    case SHAPE_WEAK_FIELDS: return tn_load_weak(self, &words[slot]);
+    case SHAPE_SOFT_REF:
+    case SHAPE_WEAK_REF:
+    case SHAPE_PHANTOM_REF: return tn_ref_get(self, (tn_ref *)words[0]);
+    case SHAPE_EPHEMERON:
+        return (slot ? tn_ephemeron_value : tn_ephemeron_key)(self, (tn_ephemeron *)words[0]);
     default: return (Object *)words[slot];
     }
 }
@@ -134,5 +168,8 @@ void object_check(const Object *object) {
 }
 
 size_t object_cell_size(const Object *object) {
-    return block_at(&heap->space.pool.map, object)->cell_size;
+    const block_map *map = &heap->space.pool.map;
+    return block_at(map, object)->cell_size +
+           (object->shape >= SHAPE_SOFT_REF ? block_at(map, (void *)object->words[0])->cell_size
+                                            : 0);
 }

@@ -14,6 +14,14 @@ typedef enum {
     SHAPE_AMBIGUOUS,
     SHAPE_TRACED,
     SHAPE_DATA,
+    SHAPE_WEAK_FIELDS,
+    SHAPE_WEAK_TRACED,
+    SHAPE_TABLE, /* traced: each even slot is a key, and the next its value */
+    /* Each of these wraps one of the library's objects, and its slots are set when it is made. */
+    SHAPE_SOFT_REF,
+    SHAPE_WEAK_REF,
+    SHAPE_PHANTOM_REF,
+    SHAPE_EPHEMERON,
     SHAPES,
 } shape;
 
@@ -26,7 +34,7 @@ typedef struct outside_slots {
 
 typedef struct Object {
     uint32_t id;
-    uint32_t shape : 4, length : 28;
+    uint32_t shape : 5, length : 27;
     uintptr_t words[];
 } Object;
 
@@ -35,9 +43,19 @@ void free_outside_slots(void);
 
 /* `length` is a wish: some shapes have a fixed one. */
 Object *object_new(shape kind, uint32_t id, size_t length);
+Object *object_wrap(shape kind, uint32_t id, Object *first, Object *second, tn_queue *queue);
 Object *object_resize(Object *object, size_t length);
 size_t object_slots(const Object *object);
+
+/* With that of what it wraps. */
 size_t object_cell_size(const Object *object);
+
+static inline bool shape_has_pairs(shape kind) {
+    return kind == SHAPE_TABLE || kind == SHAPE_EPHEMERON;
+}
+static inline bool shape_is_weak(shape kind) {
+    return kind >= SHAPE_WEAK_FIELDS && kind != SHAPE_SOFT_REF;
+}
 
 /* `fresh` says that the object was made since the last safepoint, so the barrier may be left out.
  */

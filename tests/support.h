@@ -23,6 +23,12 @@
 #define NOINLINE __attribute__((noinline))
 #endif
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#else
+#define SANITIZED 0
+#endif
+
 /* Defines a test and adds it to its suite. The heap, if there is one, is destroyed after it. */
 #define TEST(name)                                                                       \
     static void name(void);                                                              \

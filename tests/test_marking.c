@@ -1,46 +1,9 @@
 /* Marking beside the program, as scripted interleavings: with no helpers, the test itself takes the
  * marker's turns. Under `verify`, closing a cycle aborts if a second trace reaches a white object.
  */
-#include "support.h"
-
-#include "cycle/chores.h"
-#include "cycle/marking.h"
+#include "script.h"
 
 enum { CHAIN = 2000, PRIZE = 77 };
-
-static bool is_marked(const void *object) {
-    cell_ref cell = cell_around(&heap->space.pool.map, object);
-    return bit_test(cell.block->mark, cell.index);
-}
-
-static void finish_sweep(void) {
-    heap_lock(heap);
-    chore_sweep(heap, SIZE_MAX);
-    heap_unlock(heap);
-}
-
-static void start_cycle(void) {
-    finish_sweep();
-    pause_run(mutator_of(self), (pause_request){.kind = COLLECT_MARKING, .cause = CAUSE_REQUEST});
-    assert_true(heap_is_marking(heap));
-}
-
-static void mark_a_little(size_t work) { mark_concurrently(&heap->marker, 0, NO_DEADLINE, work); }
-
-static void close_cycle(void) {
-    while (heap_is_marking(heap)) {
-        mark_a_little(SIZE_MAX);
-        tn_collect_young(self);
-    }
-    finish_sweep();
-}
-
-static void open_scripted(tn_options options) {
-    options.gc_threads = TN_NONE;
-    options.pause_goal = TN_MILLISECONDS(1000);
-    options.max_heap = 256 * MIB;
-    open_heap(options, PRECISE | STEADY);
-}
 
 /* Starts a cycle and runs it until roots[1] is black. Then takes a white node from the far end of a
  * chain, where the marker would have found it, and returns it. */
@@ -328,7 +291,9 @@ TEST(garbage_that_is_handed_over_during_marking_dies_in_that_cycle) {
     open_scripted((tn_options){.gear = TN_GEAR_UNTRACED});
     roots[1] = new_node(0);
     steal_white_node();
-    Node *kept = new_node(PRIZE), *dropped = new_node(0);
+    tn_type no_holes = tn_immovable(heap, node_type); /* or they would be born old */
+    Node *kept = tn_new(self, no_holes), *dropped = tn_new(self, no_holes);
+    kept->value = PRIZE;
     tn_store(self, &((Node *)roots[1])->left, kept);
     tn_collect_young(self);
     assert_true(tn_is_old(self, dropped) && !is_marked(dropped) && is_marked(kept));

@@ -7,20 +7,26 @@ static void run_mutators(tn_options options, int threads, long steps) {
     uint64_t first = chosen ? strtoull(chosen, NULL, 10) : 1;
     if (getenv("TEST_STRESS")) steps /= 8;
     for (uint64_t seed = first; seed < first + 2; seed++) {
+        options.manual_finalizers = threads == 1 && seed % 2;
         open_heap(options, PRECISE);
         define_shapes();
         pthread_t running[8];
         model_run runs[8];
         for (int i = 0; i < threads; i++) {
             bool precise = (seed + (uint64_t)i) % 2;
-            runs[i] =
-                (model_run){seed * 100 + (uint64_t)i, steps, precise, precise && threads == 1};
+            runs[i] = (model_run){seed * 100 + (uint64_t)i,
+                                  steps,
+                                  precise,
+                                  precise && threads == 1,
+                                  calloc((size_t)steps, sizeof(tn_global *)),
+                                  0};
             running[i] = start_thread(run_model, &runs[i]);
         }
         for (int i = 0; i < threads; i++) join_thread(running[i]);
         assert_true(stats().young_collections > 0 && stats().full_collections > 0);
         close_heap();
         free_outside_slots();
+        for (int i = 0; i < threads; i++) free(runs[i].finalized);
     }
 }
 

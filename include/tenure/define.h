@@ -18,6 +18,7 @@
 #define TN_DEFINE_TAIL(heap, T, tail, ...) TN_DEFINE_TAIL_(heap, T, tail, __VA_ARGS__, TN_NO_FIELD_)
 
 #define TN_REF(T, member) TN_POINTER_(TN_FIELD_REFERENCE, T, member)
+#define TN_WEAK_REF(T, member) TN_POINTER_(TN_FIELD_WEAK, T, member)
 #define TN_INTERIOR(T, member) TN_POINTER_(TN_FIELD_INTERIOR, T, member)
 #define TN_AMBIGUOUS(T, member) tn_plain_field(TN_MEMBER_(T, member), TN_FIELD_AMBIGUOUS)
 #define TN_NESTED(T, member, type) tn_nested_field(TN_MEMBER_(T, member), type)

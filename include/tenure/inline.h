@@ -1,5 +1,5 @@
 /* The fast paths, and the data that they share with the library. Include <tenure.h>, not this file.
- * Nothing here is for programs to name.
+ * Nothing here is for C programs to name; docs/jit.md publishes the steps.
  *
  * A signal may stop a thread between any two of these instructions, for a whole collection. Each
  * path keeps its accesses in order, and its addresses in registers, so that this does no harm. */
@@ -108,14 +108,16 @@ TN_INLINE void *tn_bump(tn_thread *self, size_t offset, tn_type type, size_t len
     return object;
 }
 
-TN_INLINE void *tn_new(tn_thread *self, tn_type type) {
-    return tn_bump(self, type->buffer, type, 0);
+TN_PATH void *tn_new(tn_thread *self, tn_type type) { return tn_bump(self, type->buffer, type, 0); }
+
+TN_INLINE size_t tn_array_buffer(tn_type type, size_t length) {
+    return type->first_buffer +
+           tn_size_class(type->size + length * type->element_size) * sizeof(tn_buffer);
 }
 
-TN_INLINE void *tn_new_array(tn_thread *self, tn_type type, size_t length) {
+TN_PATH void *tn_new_array(tn_thread *self, tn_type type, size_t length) {
     if (TN_UNLIKELY_(length >= type->small_lengths)) return tn_allocate_slow(self, type, length);
-    size_t size_class = tn_size_class(type->size + length * type->element_size);
-    return tn_bump(self, type->first_buffer + size_class * sizeof(tn_buffer), type, length);
+    return tn_bump(self, tn_array_buffer(type, length), type, length);
 }
 
 /* The table wraps around, so any word indexes it: tags in the high or low bits fall away, and an
@@ -143,30 +145,30 @@ TN_INLINE void tn_barrier(tn_thread *self, const void *holder, uintptr_t word) {
     __asm__ volatile("" : : "r"(holder), "r"(word));
 }
 
-TN_INLINE void tn_write(tn_thread *self, const void *holder, void *slot, uintptr_t word) {
-    holder = tn_hold(holder);
+TN_PATH void tn_store_word_in(tn_thread *self, const void *owner, void *slot, uintptr_t word) {
+    const void *holder = tn_hold(owner);
     TN_SET_(*(tn_word *)slot, word);
     tn_barrier(self, holder, word);
 }
 
-TN_INLINE void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
-    tn_write(self, slot, slot, word);
+TN_PATH void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
+    tn_store_word_in(self, slot, slot, word);
 }
 
-TN_INLINE void tn_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object)); }
+TN_PATH void tn_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object)); }
 
-TN_INLINE void *tn_load(const void *slot) {
+TN_PATH void *tn_load(const void *slot) {
     return (void *)__atomic_load_n((const tn_word *)slot, __ATOMIC_SEQ_CST);
 }
 
-TN_INLINE void *tn_exchange(tn_thread *self, void *slot, const void *value) {
+TN_PATH void *tn_exchange(tn_thread *self, void *slot, const void *value) {
     const void *holder = tn_hold(slot);
     uintptr_t before = __atomic_exchange_n((tn_word *)slot, (uintptr_t)value, __ATOMIC_SEQ_CST);
     tn_barrier(self, holder, (uintptr_t)value);
     return (void *)before;
 }
 
-TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value) {
+TN_PATH bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, const void *value) {
     const void *holder = tn_hold(slot);
     bool stored =
         __atomic_compare_exchange_n((tn_word *)slot, (tn_word *)expected, (uintptr_t)value, false,
@@ -175,12 +177,12 @@ TN_INLINE bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, 
     return stored;
 }
 
-TN_INLINE void tn_begin_update(tn_thread *self) {
+TN_PATH void tn_begin_update(tn_thread *self) {
     TN_SET_(self->updating, self->updating + 1);
     TN_IN_ORDER_();
 }
 
-TN_INLINE void tn_end_update(tn_thread *self) {
+TN_PATH void tn_end_update(tn_thread *self) {
     TN_IN_ORDER_();
     TN_SET_(self->updating, self->updating - 1);
     TN_IN_ORDER_();
@@ -206,11 +208,11 @@ template <typename T> struct tn_converter_ {
 #define TN_CONVERT_(slot, value) ((__typeof__(*(slot))){value})
 #endif
 
-#define TN_STORE_(self, holder, slot, value)                    \
-    do {                                                        \
-        const void *tn_value_ = TN_CONVERT_(slot, value);       \
-        void *tn_slot_ = (void *)(slot);                        \
-        tn_write(self, holder, tn_slot_, (uintptr_t)tn_value_); \
+#define TN_STORE_(self, holder, slot, value)                            \
+    do {                                                                \
+        const void *tn_value_ = TN_CONVERT_(slot, value);               \
+        void *tn_slot_ = (void *)(slot);                                \
+        tn_store_word_in(self, holder, tn_slot_, (uintptr_t)tn_value_); \
     } while (0)
 
 #define TN_STORE_PAIR_(self, slot, word, tag_slot, tag) \
@@ -224,7 +226,7 @@ template <typename T> struct tn_converter_ {
         tn_end_update(tn_self_);                        \
     } while (0)
 
-TN_INLINE void tn_poll(tn_thread *self) {
+TN_PATH void tn_poll(tn_thread *self) {
     if (TN_UNLIKELY_(TN_LOAD_(self->status))) tn_poll_slow(self);
 }
 
@@ -238,16 +240,16 @@ TN_INLINE void tn_leave_safe_region(tn_thread *self) {
     __asm__ volatile("" ::: "memory"); /* no tail call: it would give up the frame too soon */
 }
 
-TN_INLINE tn_scope tn_scope_open(tn_thread *self) { return self->handles; }
+TN_PATH tn_scope tn_scope_open(tn_thread *self) { return self->handles; }
 
-TN_INLINE void tn_scope_close(tn_thread *self, tn_scope scope) {
+TN_PATH void tn_scope_close(tn_thread *self, tn_scope scope) {
     TN_IN_ORDER_();
     TN_SET_(self->handles.top, scope.top);
     TN_IN_ORDER_();
 }
 
 /* A chunk's first word is its link, so the top is aligned only when it has run off the end. */
-TN_INLINE tn_handle *tn_handle_new(tn_thread *self, void *object) {
+TN_PATH tn_handle *tn_handle_new(tn_thread *self, void *object) {
     if (TN_UNLIKELY_((uintptr_t)self->handles.top % TN_HANDLE_CHUNK == 0) &&
         !tn_grow_handles(self)) {
         return NULL;

@@ -1,6 +1,7 @@
 /* Entry points for writing many references at once. */
 #include "api/bulk.h"
 
+#include "collect/clear.h"
 #include "cycle/heap.h"
 #include "heap/remembered.h"
 #include "threads/barrier.h"
@@ -40,6 +41,7 @@ void bulk_copy(mutator *self, char *to, const char *from, size_t count, size_t s
         size_t taken = min_size(left, per_slice), first = backwards ? left - taken : count - left;
         char *slice = to + first * size;
         preemption_defer();
+        clear_range(self->world, from + first * from_stride, from_stride ? taken * size : size);
         if (from_stride) memmove(slice, from + first * size, taken * size);
         for (size_t i = 0; !from_stride && i < taken; i++) memmove(slice + i * size, from, size);
         barrier_over(self, slice, taken * size);

@@ -1,5 +1,7 @@
 #include "api/globals.h"
 
+#include "api/builtin.h"
+
 /* A handle in use holds its object. A free one holds the next free one, with this bit set. */
 enum { FREE_TAG = 1, GLOBALS_PER_PAGE = 2047 };
 
@@ -15,10 +17,10 @@ typedef struct handle_page {
 _Static_assert(sizeof(handle_page) > MAX_CELL, "a page must be a run, which never moves");
 
 bool globals_init(tn_heap *heap) {
-    heap->handle_page_type = TN_DEFINE_FIELDS(heap, handle_page, TN_REF(handle_page, next),
-                                              TN_TAGGED(handle_page, handles, 1, TN_TAG(0)));
-    return heap->handle_page_type &&
-           tn_add_roots(heap, "global handles", &heap->handle_pages, 1, heap->reference_type);
+    heap->types.handle_page = TN_DEFINE_FIELDS(heap, handle_page, TN_REF(handle_page, next),
+                                               TN_TAGGED(handle_page, handles, 1, TN_TAG(0)));
+    return heap->types.handle_page &&
+           tn_add_roots(heap, "global handles", &heap->handle_pages, 1, heap->types.reference);
 }
 
 static void push_free_handle(tn_heap *heap, tn_global *global) {
@@ -37,11 +39,7 @@ static tn_global *pop_free_handle(tn_heap *heap) {
 /* `*object` is kept up to date across the allocation. */
 static bool add_handle_page(tn_thread *self, void **object) {
     tn_heap *heap = tn_heap_of(self);
-    tn_scope scope = tn_scope_open(self);
-    tn_handle *kept = tn_handle_new(self, *object);
-    handle_page *page = kept ? tn_new(self, heap->handle_page_type) : NULL;
-    if (kept) *object = kept->object;
-    tn_scope_close(self, scope);
+    handle_page *page = new_keeping(self, heap->types.handle_page, 0, object, &(void *){NULL});
     if (!page) return false;
 
     heap_lock(heap);

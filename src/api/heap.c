@@ -1,10 +1,14 @@
-/* Entry points for heaps: their life, limit, collections and statistics. */
+/* Entry points for heaps: their life, limit and statistics. */
+#include "api/builtin.h"
+#include "api/collections.h"
+#include "api/finalizers.h"
 #include "api/globals.h"
 #include "base/options.h"
 #include "collect/defragment.h"
+#include "cycle/aftermath.h"
 #include "cycle/chores.h"
 #include "cycle/full.h"
-#include "threads/handles.h"
+#include "heap/remains.h"
 #include "threads/roots.h"
 #include "threads/safepoint.h"
 
@@ -27,6 +31,12 @@ static int preempt_signal(unsigned chosen) {
     return os_signal_named(NULL);
 }
 
+/* In a pause, side tables can come to half as much again as the objects that they tell of. */
+static size_t side_addresses(const pool *blocks) {
+    return max_size(min_size(2 * pool_ceiling(blocks), os_address_space_limit() / 8),
+                    blocks->limit);
+}
+
 static bool assemble(tn_heap *heap) {
     const tn_options *options = &heap->options;
     space *objects = &heap->space;
@@ -38,6 +48,7 @@ static bool assemble(tn_heap *heap) {
     ledger_charge(&objects->pool.ledger,
                   sizeof *heap + sizeof(mark_worker) + sizeof(scavenge_worker));
     threads->space = objects;
+    gate_shut(&threads->clearing);
     threads->preempt_signal = preempt_signal(options->preempt_signal);
     threads->patience = min_size(options->pause_goal / 10, TN_MILLISECONDS(10));
     threads->candidates.slots = os_reserve(MOST_RECORDED_SLOTS * WORD, OS_PAGE);
@@ -49,21 +60,32 @@ static bool assemble(tn_heap *heap) {
     tally_init(&heap->tally, &heap->listeners, options->pause_goal);
     if (options->log) log_init(&heap->log, &heap->listeners);
 
+    watcher_init(heap);
     heap->limit_given = options->max_heap != 0;
     heap->young = young_first_plan(options->pause_goal);
     heap->history = pacer_first_history();
     budget_renew(heap);
     bool whole = marker_init(&heap->marker, threads, &heap->crew) &&
                  scavenger_init(&heap->scavenger, threads, &heap->crew) &&
-                 threads->candidates.slots;
+                 threads->candidates.slots &&
+                 side_create(&objects->notes.side, &objects->pool.ledger,
+                             side_addresses(&objects->pool), objects->pool.limit);
     if (!whole) report("no memory for a new heap");
     return whole;
 }
 
 static bool define_basics(tn_heap *heap) {
-    heap->reference_type = define_word(heap, "reference", TN_FIELD_REFERENCE);
-    heap->ambiguous_type = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
-    return heap->reference_type && heap->ambiguous_type && globals_init(heap);
+    heap->types.reference = define_word(heap, "reference", TN_FIELD_REFERENCE);
+    heap->types.ambiguous = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
+    heap->types.weak = define_word(heap, "weak", TN_FIELD_WEAK);
+    return heap->types.reference && heap->types.ambiguous && heap->types.weak &&
+           globals_init(heap) && references_init(heap) && weak_maps_init(heap) && fibers_init(heap);
+}
+
+static bool add_static_range(void *heap, char *start, size_t bytes) {
+    size_t skipped = -(uintptr_t)start % WORD;
+    return tn_add_roots(heap, "static data", start + skipped, excess(bytes, skipped) / WORD,
+                        tn_ambiguous_type(heap)) != NULL;
 }
 
 tn_heap *tn_heap_create(const tn_options *options) {
@@ -78,7 +100,9 @@ tn_heap *tn_heap_create(const tn_options *options) {
         return NULL;
     }
     heap->options = chosen;
-    if (assemble(heap) && define_basics(heap)) return heap;
+    if (assemble(heap) && define_basics(heap) &&
+        (!chosen.scan_statics || os_for_each_static_range(add_static_range, heap)))
+        return heap;
     tn_heap_destroy(heap);
     return NULL;
 }
@@ -86,18 +110,24 @@ tn_heap *tn_heap_create(const tn_options *options) {
 void tn_heap_destroy(tn_heap *heap) {
     if (!heap) return;
     mutator *self = mutator_current(&heap->world);
+    if (self && (self->finalizing || self->in_destructor))
+        FATAL("tn_heap_destroy inside a finalizer or a destructor");
     if (self) mutator_detach(self);
+    finalizer_thread_dismiss(heap);
     pthread_mutex_lock(&heap->world.lock);
     if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
     pthread_mutex_unlock(&heap->world.lock);
 
     crew_dismiss(&heap->crew);
+    run_destructors(heap, NULL, NO_DEADLINE);
+    if (heap->space.types.destructors_in_use) remains_destroy_rest(&heap->space, heap);
     while (heap->world.roots) root_remove(&heap->world, heap->world.roots);
     scavenger_destroy(&heap->scavenger);
     marker_destroy(&heap->marker);
     os_release(heap->world.candidates.slots, MOST_RECORDED_SLOTS * WORD);
     tally_destroy(&heap->tally);
     type_table_destroy(&heap->space.types);
+    side_destroy(&heap->space.notes.side);
     pool_destroy(&heap->space.pool);
     pthread_mutex_destroy(&heap->space.lock);
     pthread_mutex_destroy(&heap->world.lock);
@@ -128,37 +158,12 @@ void tn_on_exhaustion(tn_heap *heap, tn_exhaustion_handler handler, void *data) 
     heap_unlock(heap);
 }
 
-static bool is_half_due(tn_heap *heap, collection_kind kind) {
-    heap_lock(heap);
-    occupancy now = budget_occupancy(heap);
-    bool due = kind == COLLECT_YOUNG ? 2 * budget_spent(heap) >= heap->budget.eden
-                                     : old_pressure(&now) >= 0.5;
-    heap_unlock(heap);
-    return due;
-}
-
-static void request_collection(tn_thread *self, collection_kind kind) {
-    mutator *thread = mutator_of(self);
-    tn_heap *heap = heap_of(thread);
-    mutator_expect_running(thread, "a collection was requested");
-    if (heap->options.advisory_requests && !is_half_due(heap, kind)) {
-        tn_poll(self);
-        return;
-    }
-    preemption_defer();
-    handles_trim(thread);
-    pause_run(thread, (pause_request){.kind = kind, .cause = CAUSE_REQUEST});
-    preemption_allow();
-}
-
-void tn_collect_young(tn_thread *self) { request_collection(self, COLLECT_YOUNG); }
-void tn_collect(tn_thread *self) { request_collection(self, COLLECT_FULL); }
-void tn_compact(tn_thread *self) { request_collection(self, COLLECT_PACK); }
-
 tn_stats tn_heap_stats(tn_heap *heap) {
     preemption_defer();
     tn_stats stats = tally_read(&heap->tally, heap->born);
     preemption_allow();
+    stats.external_bytes = LOAD(heap->external.bytes);
+    stats.ready_finalizers = LOAD(heap->space.finalizers.backlog);
     stats.helper_threads = LOAD(heap->crew.started);
     const space *objects = &heap->space;
     heap_lock(heap);

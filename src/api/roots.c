@@ -30,9 +30,9 @@ static tn_root *register_range(tn_heap *heap, mutator *owner, const char *name, 
         return NULL;
     }
     root_source source = {.name = name, .kind = ROOT_VALUES, .start = start, .count = count};
-    if (element == heap->reference_type) {
+    if (element == heap->types.reference) {
         source.kind = ROOT_REFERENCES;
-    } else if (element == heap->ambiguous_type) {
+    } else if (element == heap->types.ambiguous) {
         source.kind = ROOT_AMBIGUOUS;
     } else {
         source.element = type_from(element);

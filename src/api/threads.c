@@ -1,7 +1,6 @@
 /* Entry points for threads: attachment, safepoints and the barrier's slow path. */
 #include "cycle/pause.h"
 #include "threads/barrier.h"
-#include "threads/handles.h"
 #include "threads/safepoint.h"
 
 static tn_thread *attach_as(tn_heap *heap, bool precise) {
@@ -31,6 +30,21 @@ void tn_detach(tn_thread *self) {
 }
 
 tn_heap *tn_heap_of(const tn_thread *self) { return heap_of(mutator_of(self)); }
+
+tn_thread *tn_current(tn_heap *heap) {
+    mutator *self = heap ? mutator_current(&heap->world) : mutators_of_this_thread();
+    return self ? &self->visible : NULL;
+}
+
+void tn_store_current(void *slot, const void *value) {
+    mutator *each = mutators_of_this_thread();
+    while (each && !map_contains(&mutator_space(each)->pool.map, slot)) each = each->sibling;
+    if (each) {
+        tn_store_word(&each->visible, slot, (uintptr_t)value);
+    } else {
+        *(tn_word *)slot = (uintptr_t)value;
+    }
+}
 
 void tn_poll_slow(tn_thread *self) {
     mutator *thread = mutator_of(self);
@@ -65,7 +79,11 @@ void tn_log_store(tn_thread *self, const void *holder, uintptr_t word) {
 
 bool tn_grow_handles(tn_thread *self) {
     preemption_defer();
-    bool grown = handles_grow(mutator_of(self));
+    mutator *thread = mutator_of(self);
+    handle_stack handles = handles_of(thread);
+    bool grown = handles_grow(&handles, &mutator_space(thread)->pool);
+    thread->handle_chunks = handles.chunks;
+    self->handles.top = handles.top;
     preemption_allow();
     return grown;
 }

@@ -1,5 +1,5 @@
-/* The event stream: what each pause did, told once to whoever listens. Listeners are called after
- * it has ended, perhaps by several threads at once. */
+/* The event stream: what each pause did, told once to whoever listens. Listeners are called
+ * outside it, perhaps by several threads at once. */
 #ifndef TENURE_EVENT_H
 #define TENURE_EVENT_H
 
@@ -10,6 +10,7 @@ typedef enum {
     EVENT_FULL,       /* a pause that finished a marking */
     EVENT_ASSIST,     /* one thread paused, to help or to wait */
     EVENT_BACKGROUND, /* a helper worked, and nothing paused */
+    EVENT_START,      /* a pause of all threads is about to begin; only the cause is known */
 } event_kind;
 
 /* The last three are the causes of a last resort. */
@@ -18,10 +19,16 @@ typedef enum {
     CAUSE_REQUEST,
     CAUSE_STRESS,
     CAUSE_LIMIT,
+    CAUSE_IDLE,
+    CAUSE_EXTERNAL,
     CAUSE_OUTRUN,
     CAUSE_NO_ROOM,
     CAUSE_THRASHING,
 } collection_cause;
+
+static inline bool keeps_to_goal(collection_cause cause) {
+    return cause == CAUSE_ALLOCATION || cause == CAUSE_IDLE || cause == CAUSE_EXTERNAL;
+}
 
 static inline bool is_last_resort(collection_cause cause) { return cause >= CAUSE_OUTRUN; }
 

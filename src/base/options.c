@@ -72,6 +72,12 @@ static const option all_options[] = {
     {FIELD(eager), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
      "Marks all the time, compacts in every cycle, and uses helpers even where they do not pay. "
      "For tests."},
+    {FIELD(manual_finalizers), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Starts no finalizer thread: finalizers run only in `tn_run_finalizers` and "
+     "`tn_finalize_all`."},
+    {FIELD(scan_statics), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Makes the static data of the program, and of the libraries that it has loaded so far, a "
+     "conservative root."},
     {0},
 };
 

@@ -19,7 +19,8 @@ typedef struct compactor {
 } compactor;
 
 static bool is_movable(const space *objects, const block *head) {
-    return head->bin && !(state_at(&objects->pool.map, head->start) & STATE_PINNED);
+    return head->bin && !block_must_stay(objects, head) &&
+           !(state_at(&objects->pool.map, head->start) & STATE_PINNED);
 }
 
 static void pin_old(void *context, const void *word, const void *holder) {
@@ -32,7 +33,7 @@ static void pin_old(void *context, const void *word, const void *holder) {
 
 static void pin_blocks(const world *threads) {
     space *objects = threads->space;
-    visitor pin = {ignore_reference, pin_old};
+    visitor pin = ONLY_AMBIGUOUS(pin_old);
     roots_scan_ambiguous(threads, pin, objects);
     FOR_EACH_HEAD (head, &objects->pool) {
         if (block_has_ambiguous(head)) scan_block(&objects->pool.map, head, pin, objects);
@@ -54,7 +55,7 @@ static void evacuate_job(void *context, unsigned worker) {
     for (size_t moved = 0;;) {
         spin_acquire(&self->lock);
         self->moved += moved;
-        const block *from = self->sources;
+        block *from = self->sources;
         if (from) self->sources = from->next;
         spin_release(&self->lock);
         if (!from) return;

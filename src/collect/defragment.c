@@ -1,6 +1,7 @@
 #include "collect/defragment.h"
 
 #include "collect/move.h"
+#include "heap/remains.h"
 #include "heap/remembered.h"
 #include "threads/roots.h"
 
@@ -33,7 +34,7 @@ size_t defragment_choose(world *threads, size_t cells, bool sparse_only) {
         for (bin *owner = threads->space->bins_with_holes; owner && budget;
              owner = owner->next_with_holes) {
             /* A bin with under a block of holes has no block to gain. */
-            if (owner->hole_cells >= owner->cell_count)
+            if (owner->hole_cells >= owner->cell_count && !owner->type->immovable)
                 budget = choose_from(threads, dense ? &owner->holes : &owner->sparse, budget);
         }
     }
@@ -74,17 +75,23 @@ static void update_references(world *threads) {
     }
 }
 
+/* Remembered slots and unfinished verdicts would have to move with their objects, and are rare in a
+ * sparse block. */
+static bool can_be_emptied(const space *objects, const block *from) {
+    return (state_at(&objects->pool.map, from->start) & STATE_CANDIDATE) &&
+           !from->listed[LIST_SLOTS] && !from->listed[LIST_WEAK] && !from->sheets[NOTE_SPARED] &&
+           !block_must_stay(objects, from);
+}
+
 size_t defragment(world *threads, uint64_t deadline) {
     space *objects = threads->space;
     const block_map *map = &objects->pool.map;
     spin_lock unshared = {0};
     size_t moved = 0;
     objects->shading = SHADE_BLACK;
-    for (const block *from = threads->candidates.blocks; from; from = from->next) {
-        /* Remembered slots would have to move with their objects, and are rare in a sparse block.
-         */
-        bool chosen = (state_at(map, from->start) & STATE_CANDIDATE) && !from->listed[LIST_SLOTS] &&
-                      pool_room(&objects->pool) >= BLOCK_COST && os_nanoseconds() < deadline;
+    for (block *from = threads->candidates.blocks; from; from = from->next) {
+        bool chosen = can_be_emptied(objects, from) && pool_room(&objects->pool) >= BLOCK_COST &&
+                      os_nanoseconds() < deadline;
         block_change_state(map, from, STATE_CANDIDATE, chosen ? STATE_EVACUATED : 0);
         if (chosen) moved += evacuate(objects, &unshared, from, from->mark);
     }
@@ -93,7 +100,9 @@ size_t defragment(world *threads, uint64_t deadline) {
 
     for (block *from = threads->candidates.blocks, *next; from; from = next) {
         next = from->next;
-        if (is_evacuated(objects, from)) space_free_block(objects, from);
+        if (!is_evacuated(objects, from)) continue;
+        remains_gather(objects, from);
+        space_free_block(objects, from);
     }
     threads->candidates.blocks = NULL;
     return moved;

@@ -1,8 +1,9 @@
-/* What becomes of the young blocks: steps 1 and 4 of a scavenge, and the untraced gear. */
+/* What becomes of the young blocks: steps 1 and 5 of a scavenge, and the untraced gear. */
 #include "collect/survive.h"
+#include "heap/remains.h"
 
 static bool stays_in_place(const scavenger *self, const block *from) {
-    if (!from->bin) return true;
+    if (!from->bin || from->type->immovable) return true;
     if (self->orders.gear != TN_GEAR_AUTO) return self->orders.gear != TN_GEAR_COPY;
 
     bin *owner = from->bin;
@@ -25,7 +26,7 @@ void condemn_young(scavenger *self) {
     }
     self->seen.eden_bytes = objects->young_bytes - self->seen.aged_bytes;
     objects->young = NULL;
-    objects->young_bytes = 0;
+    objects->young_bytes = objects->notes.owed_ns = 0;
 }
 
 static void keep_whole_block(scavenger *self, block *from) {
@@ -98,6 +99,7 @@ static void finish_condemned(scavenger *self, block *from) {
     space *objects = self->space;
     unsigned state = state_at(&self->space->pool.map, from->start);
     count_survivors(self, from);
+    remains_gather(objects, from);
     if (state & (STATE_YOUNG | STATE_OLD | STATE_KEEPS))
         memset(from->grey, 0, cell_words(from) * sizeof(uint64_t));
     if (!(state & (STATE_YOUNG | STATE_OLD))) {
@@ -135,5 +137,5 @@ void hand_over_young(space *objects) {
         if (head->bin) head->bin->eden = NULL;
         space_promote_block(objects, head, block_live_cells(head));
     }
-    objects->young_bytes = 0;
+    objects->young_bytes = objects->notes.owed_ns = 0;
 }

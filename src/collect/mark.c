@@ -18,6 +18,7 @@ static size_t mark_worker_bytes(const marker *self) {
 
 bool marker_init(marker *self, world *threads, crew *helpers) {
     *self = (marker){.world = threads, .space = threads->space, .crew = helpers};
+    self->trailer = (trailer){.world = threads, .space = threads->space};
     self->workers = os_reserve(mark_worker_bytes(self), OS_PAGE);
     for (unsigned i = 0; self->workers && i < 1 + helpers->size + SPARE_WORKERS; i++) {
         self->workers[i].map = self->space->pool.map;
@@ -108,8 +109,16 @@ static void shade_ambiguous(void *context, const void *word, const void *holder)
     if (cell.block) shade_cell(self, cell.block, cell.index, cell_start(cell), state, true);
 }
 
-#define SHADE_ALONE ((visitor){shade_alone, shade_ambiguous})
-#define SHADE_SHARED ((visitor){shade_shared, shade_ambiguous})
+static void shade_weak(void *context, const weak_slot *weak) {
+    mark_worker *self = context;
+    weak_reach reach = trail_meet_weak(&self->phase->trailer, weak, false);
+    if (reach == REACH_NEITHER) return;
+    shade_shared(self, (void *)load_slot(reach == REACH_OBJECT ? weak->slot : weak->value),
+                 weak->holder);
+}
+
+#define SHADE_ALONE ((visitor){shade_alone, shade_ambiguous, shade_weak})
+#define SHADE_SHARED ((visitor){shade_shared, shade_ambiguous, shade_weak})
 
 /* ---- Scanning ---- */
 
@@ -262,6 +271,13 @@ void mark_from_remembered(marker *self) {
     end_step(leader);
 }
 
+static bool markers_are_drained(const marker *self) {
+    for (unsigned i = 0; i < self->team.size; i++) {
+        if (LOAD(self->team.lists[i]->owned)) return false;
+    }
+    return !LOAD(self->space->grey.first) && !team_has_spare_work(&self->team);
+}
+
 static bool mark_with_others(void *worker) { return mark_until_dry(worker, true); }
 
 static bool grey_set_has_more(void *worker) {
@@ -293,7 +309,37 @@ bool mark_in_pause(marker *self, uint64_t deadline) {
     self->job_deadline = deadline;
     self->ran_in_parallel = true;
     crew_run(self->crew, mark_job, self);
-    return marker_is_drained(self) && !self->space->grey_in_pauses.first;
+    return markers_are_drained(self) && !self->space->grey_in_pauses.first;
+}
+
+/* The second round looks at every waiting key, but must be able to end if it finds nothing. */
+static bool trail_in_pause(trailer *self, uint64_t deadline, bool second_round) {
+    while (trail_step(self, true, 2 * BATCH)) {
+        if ((!second_round || !pile_is_empty(&self->grey)) && os_nanoseconds() >= deadline)
+            return false;
+    }
+    return true;
+}
+
+bool mark_to_completion(marker *self, uint64_t deadline) {
+    trailer *last = &self->trailer;
+    if (!mark_in_pause(self, deadline)) return false;
+    if (!trail_has_begun(last) && !trail_has_work(last)) return true;
+    if (!trail_in_pause(last, deadline, false)) return false;
+    trail_look_again(last);
+    return trail_in_pause(last, deadline, true);
+}
+
+static size_t trail_concurrently(marker *self, uint64_t deadline, size_t most) {
+    uint64_t started = os_nanoseconds();
+    size_t total = 0;
+    for (size_t done = 1; done && total < most && trail_has_work(&self->trailer); total += done) {
+        if (gate_is_closed(&self->crew->chores) || os_nanoseconds() >= deadline) break;
+        done = trail_step(&self->trailer, false, min_size(most - total, BATCH));
+    }
+    FETCH_ADD(self->work, total);
+    FETCH_ADD(self->busy_ns, os_nanoseconds() - started);
+    return total;
 }
 
 size_t mark_concurrently(marker *self, unsigned worker, uint64_t deadline, size_t most) {
@@ -302,20 +348,22 @@ size_t mark_concurrently(marker *self, unsigned worker, uint64_t deadline, size_
         mine = begin_step(self, spare, false, deadline, most);
     }
     if (!mine) return 0;
-    mark_until_dry(mine, true);
+    bool dry = mark_until_dry(mine, true);
     size_t done = most - mine->allowance;
     end_step(mine);
+    if (dry && self->space->shading &&
+        (trail_has_begun(&self->trailer) || markers_are_drained(self)))
+        done += trail_concurrently(self, deadline, most - done);
     if (marker_is_drained(self)) STORE(self->ran_dry, true);
     return done;
 }
 
 bool marker_has_spare_work(const marker *self) {
-    return LOAD(self->space->grey.first) || team_has_spare_work(&self->team);
+    if (LOAD(self->space->grey.first) || team_has_spare_work(&self->team)) return true;
+    const trailer *last = &self->trailer;
+    return trail_has_work(last) && !LOAD(last->owned) && markers_are_drained(self);
 }
 
 bool marker_is_drained(const marker *self) {
-    for (unsigned i = 0; i < self->team.size; i++) {
-        if (LOAD(self->team.lists[i]->owned)) return false;
-    }
-    return !marker_has_spare_work(self);
+    return markers_are_drained(self) && !trail_has_work(&self->trailer);
 }

@@ -12,6 +12,7 @@
 #ifndef TENURE_MARK_H
 #define TENURE_MARK_H
 
+#include "collect/trail.h"
 #include "collect/worklist.h"
 #include "threads/crew.h"
 #include "threads/mutator.h"
@@ -44,6 +45,7 @@ typedef struct marker {
     crew *crew;
     mark_worker *workers;
     team team;
+    trailer trailer;
 
     /* Of the cycle so far, over all workers. Work is counted in small objects. */
     size_t work;
@@ -65,6 +67,9 @@ INTERNAL void mark_roots(marker *self);
 INTERNAL void mark_from_young(marker *self);
 INTERNAL void mark_from_remembered(marker *self); /* those slots of marked objects */
 INTERNAL bool mark_in_pause(marker *self, uint64_t deadline);
+
+/* The same, and then the trailer's part. Returns true if every object has its fate. */
+INTERNAL bool mark_to_completion(marker *self, uint64_t deadline);
 
 /* Marks beside the program until the deadline, or about `most` work, or a pause. `worker` is a
  * helper's number, or zero for a thread of the program. Returns the work done. */

@@ -10,7 +10,7 @@ static void next_hole(space *objects, spin_lock *lock, tn_buffer *to, bin *owner
     }
 }
 
-size_t evacuate(space *objects, spin_lock *lock, const block *from, const uint64_t *cells) {
+size_t evacuate(space *objects, spin_lock *lock, block *from, const uint64_t *cells) {
     tn_buffer to = {0};
     size_t count = bits_count(cells, 0, from->cell_count);
     for (size_t cell = 0, left = count; left; cell++, left--) {
@@ -20,6 +20,11 @@ size_t evacuate(space *objects, spin_lock *lock, const block *from, const uint64
         memcpy(to.cursor, object, from->cell_size);
         *(tn_word *)object = (uintptr_t)to.cursor;
         to.cursor += from->cell_size;
+    }
+    if (from->noted) {
+        notes_lock(&objects->notes);
+        notes_follow(&objects->notes, &objects->pool.map, from, cells);
+        notes_unlock(&objects->notes);
     }
     spin_acquire(lock);
     lease_close(objects, &to);

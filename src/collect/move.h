@@ -10,9 +10,13 @@ static inline bool is_evacuated(const space *objects, const block *head) {
     return state_at(&objects->pool.map, head->start) & STATE_EVACUATED;
 }
 
+static inline bool block_must_stay(const space *objects, const block *head) {
+    return head->type->immovable || block_has_notes(&objects->notes, head, NOTE_PINS);
+}
+
 /* Copies the objects in `cells`, one of the block's bitmaps, into holes or new blocks, for which
  * the caller has made sure of room. `lock` stands in for the space's. Returns the bytes moved. */
-INTERNAL size_t evacuate(space *objects, spin_lock *lock, const block *from, const uint64_t *cells);
+INTERNAL size_t evacuate(space *objects, spin_lock *lock, block *from, const uint64_t *cells);
 
 /* Its context is the block map. */
 ALWAYS_INLINE void *forward(void *context, void *object, const void *holder) {
@@ -20,6 +24,6 @@ ALWAYS_INLINE void *forward(void *context, void *object, const void *holder) {
     return state_has(context, object, STATE_EVACUATED) ? (void *)load_slot(object) : object;
 }
 
-#define FORWARD ((visitor){forward, ignore_ambiguous})
+#define FORWARD ((visitor){forward, ignore_ambiguous, NULL})
 
 #endif

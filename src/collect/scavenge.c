@@ -60,24 +60,49 @@ ALWAYS_INLINE void *scavenge_shared(void *context, void *object, const void *hol
     return scavenge_reference(context, object, holder, true);
 }
 
+static void *scavenge_watchful(void *context, void *object, const void *holder) {
+    scavenge_worker *self = context;
+    if (state_has(&self->map, object, STATE_CONDEMNED)) {
+        cell_ref cell = cell_of(&self->map, object);
+        if (!bit_test(cell.block->mark, cell.index)) watch_reached(self, cell);
+    }
+    return scavenge_alone(self, object, holder);
+}
+
 /* Step 2 has seen to it that whatever this word may point into stays in place. */
 static void scavenge_ambiguous(void *context, const void *word, const void *holder) {
     scavenge_worker *self = context;
     if (!state_has(&self->map, word, STATE_KEEPS)) return;
     cell_ref cell = space_find_object(self->phase->space, word);
     if (!cell.block) return;
+    if (self->watchful && !bit_test(cell.block->mark, cell.index)) watch_reached(self, cell);
     keep(self, cell.block, cell.index, cell_start(cell), state_at(&self->map, word), self->shared);
     remember_if_needed(self, word, holder);
 }
 
-#define SCAVENGE_ALONE ((visitor){scavenge_alone, scavenge_ambiguous})
-#define SCAVENGE_SHARED ((visitor){scavenge_shared, scavenge_ambiguous})
+static void scavenge_weak(void *context, const weak_slot *weak);
+
+#define SCAVENGE_ALONE ((visitor){scavenge_alone, scavenge_ambiguous, scavenge_weak})
+#define SCAVENGE_SHARED ((visitor){scavenge_shared, scavenge_ambiguous, scavenge_weak})
+#define SCAVENGE_WATCHFUL ((visitor){scavenge_watchful, scavenge_ambiguous, scavenge_weak})
+
+static void scavenge_weak(void *context, const weak_slot *weak) {
+    scavenge_worker *self = context;
+    if (pass_over_weak(self, weak)) return;
+    if (self->shared) {
+        scan_as_strong(weak, SCAVENGE_SHARED, self);
+    } else {
+        scan_as_strong(weak, SCAVENGE_WATCHFUL, self);
+    }
+}
 
 static NOINLINE void scavenge_part(void *context, cell_ref cell, size_t from, size_t to) {
     const scavenge_worker *self = context;
     const type *of = cell.block->type;
     if (self->shared) {
         scan_value(&self->map, of, cell_start(cell), from, to, SCAVENGE_SHARED, context);
+    } else if (self->watchful) {
+        scan_value(&self->map, of, cell_start(cell), from, to, SCAVENGE_WATCHFUL, context);
     } else {
         scan_value(&self->map, of, cell_start(cell), from, to, SCAVENGE_ALONE, context);
     }
@@ -97,8 +122,9 @@ ALWAYS_INLINE size_t scan_survivors(scavenge_worker *self, visitor visit) {
 }
 
 static NOINLINE void scavenge_batch(scavenge_worker *self) {
-    add_work(self, self->shared ? scan_survivors(self, SCAVENGE_SHARED)
-                                : scan_survivors(self, SCAVENGE_ALONE));
+    add_work(self, self->shared     ? scan_survivors(self, SCAVENGE_SHARED)
+                   : self->watchful ? scan_survivors(self, SCAVENGE_WATCHFUL)
+                                    : scan_survivors(self, SCAVENGE_ALONE));
     if (self->shared) worklist_share(&self->grey);
 }
 
@@ -148,8 +174,9 @@ static NOINLINE bool scavenge_next_cards(scavenge_worker *self) {
     block *head = block_list_take(&objects->carded, LIST_CARDS);
     if (!head) return false;
     uint64_t cards = take_bits(&head->cards);
-    if (!head->plain_refs) cards_visit(objects, head, cards, scavenge_carded, self);
-    for (size_t at = 0, from, to; head->plain_refs && cards_next_stretch(cards, &at, &from, &to);) {
+    bool plain = head->plain_refs && !self->watchful;
+    if (!plain) cards_visit(objects, head, cards, scavenge_carded, self);
+    for (size_t at = 0, from, to; plain && cards_next_stretch(cards, &at, &from, &to);) {
         size_t first = divide_up(from, head->cell_size),
                end = min_size(divide_up(to, head->cell_size), head->cell_count);
         if (first >= end) continue;
@@ -192,13 +219,20 @@ static bool scavenge_next_slots(scavenge_worker *self) {
     return true;
 }
 
+static bool scavenge_next_woken(scavenge_worker *self) {
+    scavenger *phase = self->phase;
+    if (!self->watchful || pile_is_empty(&phase->woken)) return false;
+    reach_watchfully(phase, pile_pop_word(&phase->space->notes.side, &phase->woken));
+    return true;
+}
+
 /* Does a little of whatever there is to do. Returns false if there is nothing. */
 static bool scavenge_some(scavenge_worker *self) {
     if (!worklist_is_empty(&self->grey)) {
         scavenge_batch(self);
         return true;
     }
-    return scavenge_next_slots(self) || scavenge_next_cards(self) ||
+    return scavenge_next_woken(self) || scavenge_next_slots(self) || scavenge_next_cards(self) ||
            team_steal(&self->phase->team, &self->grey);
 }
 
@@ -212,7 +246,8 @@ static bool remembered_has_more(void *worker) {
 /* A single chain gives helpers nothing to steal. */
 static bool is_worth_help(scavenge_worker *leader) {
     const scavenger *phase = leader->phase;
-    return leader->work >= phase->orders.work_before_help && LOAD(phase->crew->started) &&
+    return !leader->watchful && leader->work >= phase->orders.work_before_help &&
+           LOAD(phase->crew->started) &&
            (worklist_depth(&leader->grey) > 2 || remembered_has_more(leader));
 }
 
@@ -249,6 +284,21 @@ static bool trace_rest(scavenger *self) {
     return !team_has_spare_work(&self->team) && !remembered_has_more(leader);
 }
 
+void reach_watchfully(scavenger *self, void *object) {
+    scavenge_watchful(self->workers, object, NULL);
+    add_work(self->workers, 1);
+}
+
+bool trace_watchfully(scavenger *self) { return !is_late(self->workers) && trace_rest(self); }
+
+static bool trace_all(scavenger *self) {
+    if (!trace_rest(self)) return false;
+    self->workers->watchful = true;
+    bool complete = trace_weakly_held(self);
+    self->workers->watchful = self->sparing = false;
+    return complete;
+}
+
 static void *scavenge_root(void *context, void *object, const void *holder) {
     object = scavenge_alone(context, object, holder);
     keep_stack_shallow(context);
@@ -257,11 +307,11 @@ static void *scavenge_root(void *context, void *object, const void *holder) {
 
 static void trace_young(scavenger *self) {
     uint64_t started = os_nanoseconds();
-    roots_scan_precise(self->world, (visitor){scavenge_root, ignore_ambiguous}, self->workers);
+    roots_scan_precise(self->world, (visitor){scavenge_root, ignore_ambiguous, scavenge_weak},
+                       self->workers);
     self->seen.roots_ns += os_nanoseconds() - started;
     if (self->orders.deadline != NO_DEADLINE) self->orders.deadline += self->seen.roots_ns;
-    if (trace_rest(self)) return;
-
+    if (trace_all(self)) return;
     self->seen.gave_up = true;
     self->orders.deadline = NO_DEADLINE;
     keep_all_young(self);
@@ -292,7 +342,7 @@ void scavenge(scavenger *self, scavenge_orders orders) {
     self->to_space_room = orders.survivor_size / 4;
     self->seen = (survival){.work = objects->remembered_slots + objects->carded_bytes / 64,
                             .cut_short = orders.cut_short};
-    self->late = false;
+    self->late = self->roots_are_weak = false;
 
     condemn_young(self);
     pin_young(self);
@@ -300,6 +350,7 @@ void scavenge(scavenger *self, scavenge_orders orders) {
     objects->remembered.first = NULL;
     trace_young(self);
     gather_workers(self);
+    settle_young(self);
     finish_young(self);
     self->seen.scavenge_ns = os_nanoseconds() - started;
 }

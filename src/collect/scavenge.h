@@ -5,7 +5,8 @@
  *  3. Trace from the roots and the remembered set, alone at first, and with the helpers if that
  *     proves long. A reached object gets its mark bit. It stays in place if its block keeps it, or
  * if there is no room; otherwise it is copied, and its first word becomes its new address.
- *  4. Free the blocks in which nothing stayed, and age or promote the rest.
+ *  4. Trace from ephemerons and from finalizable objects, and settle the weak slots.
+ *  5. Free the blocks in which nothing stayed, and age or promote the rest.
  *
  * A survivor stays young if it is below the tenuring age and the to-space is under a quarter full.
  * For a block that is kept, this is settled when its first object is reached. So the generation
@@ -17,7 +18,8 @@
  * those that had moved. That bounds the pause when survival jumps, so eden need not be sized for
  * the worst.
  *
- * Steps 1 and 4 are in from_space.c, step 2 in pin.c, and what happens to one object in survive.h.
+ * Steps 1 and 5 are in from_space.c, 2 in pin.c, 4 in scavenge_weak.c, and what happens to one
+ * object in survive.h.
  */
 #ifndef TENURE_SCAVENGE_H
 #define TENURE_SCAVENGE_H
@@ -48,7 +50,10 @@ typedef struct scavenge_worker {
     lease_set leases; /* for each bin: a buffer in the old generation, and one for each age */
     size_t bins;      /* that `leases` has room for */
     bool shared;      /* other workers are running */
+    bool watchful;    /* in step 4 */
     size_t work, remembered;
+    pile passed; /* entries, as in the remembered set, for the weak slots that it has passed over */
+    const void *last_passed;
     CACHE_ALIGNED const char *claiming; /* the object that it may be copying just now */
     CACHE_ALIGNED worklist grey;
 } scavenge_worker;
@@ -69,6 +74,9 @@ typedef struct scavenger {
     size_t to_space_room;
     bin *sampled;
     size_t eden_passed;
+    bool roots_are_weak;
+    bool sparing; /* what is reached from now on is only spared */
+    pile woken;   /* values of ephemerons whose keys have been reached */
 
     /* Its results. */
     survival seen;
@@ -93,5 +101,16 @@ INTERNAL void condemn_young(scavenger *self);
 INTERNAL void pin_young(scavenger *self);
 INTERNAL void keep_all_young(scavenger *self);
 INTERNAL void finish_young(scavenger *self);
+
+/* Returns false if the slot is to be traced like a strong one. */
+INTERNAL bool pass_over_weak(scavenge_worker *self, const weak_slot *weak);
+
+/* Step 4 calls the first two, which trace, and they call the third on each object that they are
+ * about to reach. Those that return false do so if time runs out. */
+INTERNAL void reach_watchfully(scavenger *self, void *object);
+INTERNAL bool trace_watchfully(scavenger *self);
+INTERNAL void watch_reached(scavenge_worker *self, cell_ref cell);
+INTERNAL bool trace_weakly_held(scavenger *self);
+INTERNAL void settle_young(scavenger *self);
 
 #endif

@@ -1,5 +1,7 @@
 #include "collect/sweep.h"
 
+#include "heap/remains.h"
+
 void sweep_begin(sweeper *self, space *objects) {
     ASSERT(!self->unfinished);
     *self = (sweeper){.unfinished = true};
@@ -11,6 +13,7 @@ void sweep_begin(sweeper *self, space *objects) {
 
 /* Returns the blocks that it dealt with. */
 static size_t sweep_block(sweeper *self, space *objects, block *head) {
+    remains_gather(objects, head);
     if (bits_find(head->mark, 0, head->cell_count, true) == head->cell_count) {
         size_t blocks = min_size(block_span(head), POOL_STEP);
         if (!space_free_block(objects, head))

@@ -90,16 +90,9 @@ void team_work(team *workers, bool (*work)(void *), bool (*more)(void *), void *
 
 size_t worklist_scan_slice(worklist *grey, const block_map *map, char *entry, part_visitor scan,
                            void *context) {
-    block *head = block_at(map, entry)->head;
-    size_t from = 0, to = head->extent;
-    if (!head->bin && !head->type->trace) {
-        from = (size_t)(entry - head->start);
-        if (from + SLICE_BYTES < to) {
-            ASSERT(worklist_depth(grey) < WORKLIST_ENTRIES);
-            *grey->top++ = entry + SLICE_BYTES;
-            to = from + SLICE_BYTES;
-        }
-    }
-    scan(context, (cell_ref){head, cell_index(head, entry)}, from, to);
-    return 1 + (to - from) / (4 * WORD);
+    object_slice part = slice_at(map, entry);
+    ASSERT(worklist_depth(grey) < WORKLIST_ENTRIES);
+    if (part.rest) *grey->top++ = part.rest;
+    scan(context, part.cell, part.from, part.to);
+    return slice_work(part);
 }

@@ -78,6 +78,29 @@ ALWAYS_INLINE bool worklist_push(worklist *grey, char *entry) {
 
 ALWAYS_INLINE char *worklist_pop(worklist *grey) { return *--grey->top; }
 
+/* The part of an object that an entry has scanned next, and the entry for the rest, if any. */
+typedef struct object_slice {
+    cell_ref cell;
+    size_t from, to;
+    char *rest;
+} object_slice;
+
+static inline object_slice slice_at(const block_map *map, char *entry) {
+    block *head = block_at(map, entry)->head;
+    object_slice part = {{head, cell_index(head, entry)}, 0, head->extent, NULL};
+    if (head->bin || head->type->trace) return part;
+    part.from = (size_t)(entry - head->start);
+    if (part.from + SLICE_BYTES < part.to) {
+        part.to = part.from + SLICE_BYTES;
+        part.rest = entry + SLICE_BYTES;
+    }
+    return part;
+}
+
+static inline size_t slice_work(object_slice part) {
+    return 1 + (part.to - part.from) / (4 * WORD);
+}
+
 /* Scans an entry whose block has no `plain_refs`, by way of `scan`. Of a long object it scans one
  * slice, and leaves the rest on the stack, below whatever that slice pushes. */
 INTERNAL size_t worklist_scan_slice(worklist *grey, const block_map *map, char *entry,

@@ -1,14 +1,17 @@
 #include "cycle/allocate.h"
 
+#include "cycle/aftermath.h"
 #include "cycle/chores.h"
 #include "cycle/marking.h"
 #include "heap/remembered.h"
-#include "threads/handles.h"
 #include "threads/safepoint.h"
 
 /* A block takes about 100 ns to sweep. Sweeping this many for each one allocated ends the sweep
  * early in the cycle, so the heap does not grow while garbage waits. */
 enum { SWEPT_PER_BLOCK = 64 };
+
+/* Finalizers may resurrect their objects and register again, for ever. */
+enum { MOST_FINALIZER_ROUNDS = 16 };
 
 /* One allocation's way through the slow path. */
 typedef struct attempt {
@@ -21,7 +24,7 @@ typedef struct attempt {
     collection_cause cause;
 } attempt;
 
-typedef enum { NEXT_GRANTED, NEXT_WAIT, NEXT_PAUSE, NEXT_LAST_RESORT } next_step;
+typedef enum { NEXT_GRANTED, NEXT_WAIT, NEXT_PAUSE, NEXT_LAST_RESORT, NEXT_FAIL } next_step;
 
 static bool is_large(const allocation *wanted) { return wanted->size > LARGE_OBJECT; }
 
@@ -53,6 +56,11 @@ static next_step decide(tn_heap *heap, attempt *now) {
     now->sweep_owed = heap->sweeper.unfinished ? excess(now->sweep_owed, swept) : 0;
     if (!LOAD(heap->crew.started)) chore_trim(heap);
     if (now->sweep_owed) return NEXT_WAIT;
+    if (LOAD(heap->disabled)) {
+        now->helps = false;
+        if (budget_grant(heap, now->wanted, true)) return NEXT_GRANTED;
+        return heap->sweeper.unfinished ? NEXT_WAIT : NEXT_FAIL;
+    }
     if (pause_is_due(heap, now)) return NEXT_PAUSE;
 
     pace_state state = marking_pace(heap);
@@ -62,15 +70,6 @@ static next_step decide(tn_heap *heap, attempt *now) {
         must_wait || (state != PACE_AHEAD && duty_allows_help(heap->duty, state, os_nanoseconds()));
     if (must_wait) return NEXT_WAIT;
     return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
-}
-
-static void record_assist(tn_heap *heap, uint64_t started) {
-    collection_event event = {.kind = EVENT_ASSIST, .started = started, .ended = os_nanoseconds()};
-    event.phase_ns[TN_PHASE_ASSIST] = event.ended - started;
-    heap_lock(heap);
-    heap->duty = duty_after_pause(heap->duty, started, event.ended, heap->options.pause_goal);
-    heap_unlock(heap);
-    heap_publish(heap, event);
 }
 
 /* Marks for one slice. With nothing to steal, as when a helper is on a long list, a thread that is
@@ -161,6 +160,7 @@ static void *obtain(const allocation *wanted) {
         if (next == NEXT_GRANTED)
             return wanted->bin ? lease_take_object(wanted) : take_held(wanted);
 
+        if (next == NEXT_FAIL) return NULL;
         collection_kind kind = next == NEXT_LAST_RESORT ? COLLECT_FULL : COLLECT_YOUNG;
         pause_outcome outcome = pause_run(
             self, (pause_request){
@@ -187,22 +187,44 @@ static bool handler_wants_retry(mutator *self, size_t size) {
     return retry;
 }
 
+/* After a failure: the dead take memory until their destructors and finalizers have run. `retired`
+ * is the count of finalizers from before the attempt. */
+static bool more_may_be_free(const allocation *wanted, uint64_t retired) {
+    mutator *self = wanted->thread;
+    tn_heap *heap = heap_of(self);
+    if (LOAD(heap->disabled) || !could_ever_fit(heap, wanted->size)) return false;
+    bool had_remains = destructors_are_waiting(heap);
+    preemption_allow();
+    run_destructors(heap, self, NO_DEADLINE);
+    await_finalizers(self);
+    preemption_defer();
+    return had_remains || LOAD(heap->space.finalizers.retired) != retired;
+}
+
 static NOINLINE void *allocate_afresh(const allocation *wanted) {
     mutator *self = wanted->thread;
     tn_heap *heap = heap_of(self);
-    mutator_expect_running(self, "allocation");
-    if (self->visible.updating) FATAL("allocation between tn_begin_update and tn_end_update");
+    mutator_expect_free_to_collect(self, "allocation");
     if (wanted->type->table != &heap->space.types) {
         FATAL("allocation of %s, a type that was defined for another heap", wanted->type->name);
     }
     self->newest_run = NULL;
-    handles_trim(self);
+    handles_trim(handles_of(self), &heap->space.pool.ledger);
+    if (destructors_are_waiting(heap)) {
+        preemption_allow(); /* they are the program's code, and may block */
+        destroy_for_a_slice(self);
+        preemption_defer();
+    }
     start_helpers_if_wanted(heap);
     if (heap->options.stress) pause_under_stress(self);
 
-    void *object;
-    while (!(object = obtain(wanted)) && handler_wants_retry(self, wanted->size)) continue;
-    return object;
+    for (unsigned rounds = 0;; rounds++) {
+        uint64_t retired = LOAD(heap->space.finalizers.retired);
+        void *object = obtain(wanted);
+        if (object) return object;
+        if (rounds < MOST_FINALIZER_ROUNDS && more_may_be_free(wanted, retired)) continue;
+        if (!handler_wants_retry(self, wanted->size)) return NULL;
+    }
 }
 
 void *allocate(mutator *self, const type *of, size_t size) {

@@ -111,10 +111,12 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
         bytes = lease_eden(objects, buffer, owner, cells, reserve);
         if (!plan->untraced)
             plan->owed_ns += young_owed_ns(heap->young, owner->streak, bytes / owner->cell_size,
-                                           bytes, !type_is_leaf(owner->type));
+                                           bytes, !type_is_leaf(owner->type)) +
+                             young_ns_for_verdicts(bytes / owner->cell_size, owner->type->has_weak,
+                                                   owner->type->destroy != NULL);
     }
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
-    if (!bytes && !heap->sweeper.unfinished && budget_spent(heap) < plan->eden / 4) {
+    if (!bytes && !heap->sweeper.unfinished && (insist || budget_spent(heap) < plan->eden / 4)) {
         bytes = lease_holes(objects, buffer, owner, cells);
     }
     return bytes;

@@ -29,7 +29,7 @@ static inline uint64_t budget_remembered_ns(const tn_heap *heap) {
 
 /* How long the next scavenge would take even if it gave up at once. */
 static inline uint64_t budget_owed_ns(const tn_heap *heap) {
-    return heap->budget.owed_ns + budget_remembered_ns(heap);
+    return heap->budget.owed_ns + LOAD(heap->space.notes.owed_ns) + budget_remembered_ns(heap);
 }
 
 /* Whether it is time for a young collection. */

@@ -1,5 +1,6 @@
 #include "cycle/chores.h"
 
+#include "collect/clear.h"
 #include "cycle/budget.h"
 
 /* About 50 µs of unmapping. */
@@ -19,6 +20,8 @@ static size_t needed_bytes(const tn_heap *heap) {
 }
 
 void chore_sweep(tn_heap *heap, size_t blocks) {
+    for (; blocks && world_is_clearing(&heap->world); blocks = excess(blocks, SWEEP_STEP))
+        clear_some(&heap->world);
     if (!heap->sweeper.unfinished || !sweep_step(&heap->sweeper, &heap->space, blocks)) return;
 
     pool *memory = &heap->space.pool;
@@ -75,7 +78,8 @@ static bool do_chore(tn_heap *heap, unsigned worker) {
     if (!enter_with_lock(heap)) return false;
     bool tidying = heap->sweeper.unfinished || heap->trim_target;
     bool marking = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
-    for (unsigned i = 0; i < 16 && !LOAD(heap->space.lock_waiters); i++)
+    for (unsigned i = 0;
+         i < 16 && !LOAD(heap->space.lock_waiters) && !gate_is_closed(&heap->crew.chores); i++)
         chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
     chore_trim(heap);
     block **ahead = &heap->faulted_in[worker];

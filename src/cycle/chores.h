@@ -7,7 +7,11 @@
 
 /* These need the space's lock. */
 
-/* Sweeps up to `blocks` blocks, and takes stock if that ends the sweep. */
+/* Blocks for a step of a few microseconds. */
+enum { SWEEP_STEP = 64 };
+
+/* Clears, and then sweeps, for as long as sweeping `blocks` blocks would take. Takes stock if that
+ * ends the sweep. */
 INTERNAL void chore_sweep(tn_heap *heap, size_t blocks);
 
 /* Returns a little memory to the system, if that is due. */

@@ -1,14 +1,17 @@
 #include "cycle/full.h"
 
+#include "collect/clear.h"
 #include "collect/compact.h"
 #include "cycle/chores.h"
 #include "cycle/marking.h"
 #include "inspect/verify.h"
+#include "policy/soft.h"
 
 static void pack(pause_state *now) {
     tn_heap *heap = now->heap;
     uint64_t started = os_nanoseconds();
     chore_sweep(heap, SIZE_MAX);
+    side_trim(&heap->space.notes.side);
     now->event.compacted = true;
     now->event.compacted_bytes += compact_fully(&heap->world, &heap->crew);
     if (now->request.kind == COLLECT_PACK && now->request.cause == CAUSE_REQUEST)
@@ -23,6 +26,7 @@ static void mark_afresh(pause_state *now) {
     chore_sweep(heap, SIZE_MAX);
     marking_start(now, false);
     marking_try_to_close(now, NO_DEADLINE);
+    while (world_is_clearing(&heap->world)) clear_some(&heap->world);
 }
 
 static bool serve(pause_state *now) {
@@ -48,6 +52,26 @@ bool adopt_limit(tn_heap *heap, size_t limit) {
     return true;
 }
 
+/* Marks, and packs if that is not enough. Returns whether the request has been met. */
+static bool collect_and_meet(pause_state *now, bool must_pack) {
+    const pause_request *request = &now->request;
+    mark_afresh(now);
+    if (!must_pack && (!request->wanted || serve(now))) return true;
+    pack(now);
+    return request->new_limit ? adopt_limit(now->heap, request->new_limit)
+                              : !request->wanted || serve(now);
+}
+
+/* How much each holds is not known, so they go in steps, the least recently used first. */
+static bool give_up_soft_references(pause_state *now) {
+    static const double shares[] = {0.25, 0.33, 0.5, 0.5, 1};
+    for (size_t i = 0; i < COUNT_OF(shares) && soft_any_kept(&now->heap->space.references); i++) {
+        now->soft_share = shares[i];
+        if (collect_and_meet(now, now->request.new_limit != 0)) return true;
+    }
+    return false;
+}
+
 void collect_fully(pause_state *now) {
     tn_heap *heap = now->heap;
     const pause_request *request = &now->request;
@@ -65,16 +89,13 @@ void collect_fully(pause_state *now) {
         if (request->cause == CAUSE_OUTRUN && must_pack) pack(now);
         if (request->cause == CAUSE_OUTRUN && serve(now)) return;
     }
-    mark_afresh(now);
-    if (!must_pack && (!request->wanted || serve(now))) return;
-    pack(now);
-
-    if (request->new_limit && !adopt_limit(heap, request->new_limit)) now->outcome = PAUSE_FAILED;
-    if (!request->wanted || serve(now)) return;
-    if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space) &&
-        serve(now))
-        return;
-    heap->tight_streak = 0;
-    now->event.exhausted = true;
+    if (collect_and_meet(now, must_pack) || give_up_soft_references(now)) return;
+    if (request->wanted) {
+        if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space) &&
+            serve(now))
+            return;
+        heap->tight_streak = 0;
+        now->event.exhausted = true;
+    }
     now->outcome = PAUSE_FAILED;
 }

@@ -27,6 +27,29 @@ typedef struct budget {
     bool untraced;    /* the next collection will hand eden over, so allocate in old holes first */
 } budget;
 
+/* Each least is how low `bytes` has been since some point; threads race on them, harmlessly. */
+typedef struct external_memory {
+    size_t bytes;
+    size_t least_in_period,
+        least;                 /* since the last traced scavenge, and the end of the last marking */
+    size_t at_start, floating; /* when that marking began, and its growth from then to the end */
+    bool sweeping;             /* after that marking, perhaps */
+} external_memory;
+
+typedef struct finalizer_thread {
+    spin_lock starting;
+    bool started, dismissed;
+    pthread_t thread;
+    CACHE_ALIGNED uint64_t calls; /* that it has finished */
+} finalizer_thread;
+
+typedef struct builtin_types {
+    tn_type reference, weak, ambiguous;
+    tn_type handle_page, fiber;
+    tn_type refs[TN_PHANTOM + 1], queue, ephemeron;
+    tn_type weak_map, map_entry, buckets;
+} builtin_types;
+
 struct tn_heap {
     world world; /* first: a mutator's world is its heap */
     space space;
@@ -54,7 +77,8 @@ struct tn_heap {
     unsigned tight_streak;
     enum { HELPERS_UNNEEDED, HELPERS_WANTED, HELPERS_STARTED } helpers;
     tn_exhaustion_handler on_exhaustion;
-    void *exhaustion_data;
+    tn_collection_fn on_collection;
+    void *exhaustion_data, *collection_data;
     void *handle_pages, *free_handle; /* see api/globals.c */
 
     /* Under the world's lock. `pauses` may also be read by a running thread. */
@@ -65,11 +89,15 @@ struct tn_heap {
     marker marker;
     crew crew;
     listener *listeners;
-    listener log;
+    listener log, watcher;
     tally tally;
 
     uint64_t stress_chances;
-    tn_type reference_type, ambiguous_type, handle_page_type;
+    unsigned disabled;
+    bool pausing;
+    external_memory external;
+    finalizer_thread finalizer_thread;
+    builtin_types types;
 };
 
 static inline tn_heap *heap_of(const mutator *self) { return (tn_heap *)self->world; }

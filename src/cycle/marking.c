@@ -1,9 +1,11 @@
 #include "cycle/marking.h"
 
+#include "collect/clear.h"
 #include "collect/defragment.h"
 #include "cycle/chores.h"
 #include "heap/remembered.h"
 #include "inspect/verify.h"
+#include "policy/soft.h"
 #include "threads/barrier.h"
 
 /* A marking that takes less than this is over before a helper could have started on it. */
@@ -51,6 +53,15 @@ static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
     now->event.phase_ns[phase] += os_nanoseconds() - started;
 }
 
+static void choose_soft_cutoff(const pause_state *now, const occupancy *before) {
+    reference_state *soft = &now->heap->space.references;
+    double share =
+        now->soft_share ? now->soft_share : soft_share_to_clear(before->live, before->capacity);
+    soft->soft_cutoff = soft_next_cutoff(soft, share);
+    soft->soft_start = soft->soft_clock;
+    memset(soft->soft_kept, 0, sizeof soft->soft_kept);
+}
+
 void marking_start(pause_state *now, bool may_compact) {
     tn_heap *heap = now->heap;
     uint64_t started = os_nanoseconds();
@@ -67,7 +78,10 @@ void marking_start(pause_state *now, bool may_compact) {
         heap->candidate_cells = defragment_choose(&heap->world, cells, !fragmented);
     }
     heap->space.marked_bytes = heap->marker.work = heap->marker.busy_ns = 0;
-    heap->full_was_forced = now->request.wanted != NULL;
+    heap->full_was_forced = now->request.wanted && !now->soft_share;
+    choose_soft_cutoff(now, &before);
+    heap->external.at_start = LOAD(heap->external.bytes);
+    trail_start(&heap->marker.trailer);
     barrier_set_marking(&heap->world, true);
     mark_roots(&heap->marker);
     add_time(now, TN_PHASE_MARK, started);
@@ -81,6 +95,7 @@ void marking_hand_over(pause_state *now) {
     space *objects = &heap->space;
     bool white =
         heap_is_marking(heap) && heap->handing_over != HANDING_OVER_GREY &&
+        !trail_has_begun(&heap->marker.trailer) &&
         budget_remembered_ns(heap) < min_size(heap->options.pause_goal / 8, TN_MICROSECONDS(250));
     if (white) objects->shading = SHADE_NOTHING;
     hand_over_young(objects);
@@ -92,8 +107,8 @@ void marking_hand_over(pause_state *now) {
     remembered_clear(objects);
 }
 
-static bool drain_in_pause(pause_state *now, uint64_t deadline) {
-    bool drained = mark_in_pause(&now->heap->marker, deadline);
+static bool drain_in_pause(pause_state *now, bool (*drain)(marker *, uint64_t), uint64_t deadline) {
+    bool drained = drain(&now->heap->marker, deadline);
     now->event.parallel |= now->heap->marker.ran_in_parallel;
     return drained;
 }
@@ -115,7 +130,11 @@ static void compact_candidates(pause_state *now, uint64_t allowed_ns) {
 static void end_cycle(pause_state *now) {
     tn_heap *heap = now->heap;
     barrier_set_marking(&heap->world, false);
-    heap->live_bytes = heap->history.live_bytes = heap->space.marked_bytes;
+    heap->history.live_bytes = heap->space.marked_bytes;
+    STORE(heap->live_bytes, heap->space.marked_bytes);
+    STORE(heap->external.least, LOAD(heap->external.bytes));
+    STORE(heap->external.floating, excess(LOAD(heap->external.bytes), heap->external.at_start));
+    STORE(heap->external.sweeping, true);
     heap->history.work = heap->marker.work;
     heap->history.busy_ns = heap->marker.busy_ns;
     heap->budgeted_since_full = 0;
@@ -127,26 +146,29 @@ static void end_cycle(pause_state *now) {
 
 bool marking_try_to_close(pause_state *now, uint64_t deadline) {
     tn_heap *heap = now->heap;
-    uint64_t started = os_nanoseconds(), goal = heap->options.pause_goal;
+    uint64_t started = os_nanoseconds(), goal = now->goal;
     uint64_t compaction_ns = (uint64_t)((double)heap->candidate_cells * heap->history.ns_per_moved);
     if (deadline != NO_DEADLINE) deadline -= min_size(compaction_ns, goal / 2);
 
-    bool complete = drain_in_pause(now, deadline);
+    bool complete = drain_in_pause(now, mark_in_pause, deadline);
     if (complete) {
         mark_from_young(&heap->marker);
         uint64_t roots_started = os_nanoseconds();
         mark_roots(&heap->marker);
         /* The roots are outside the goal. Without that, a program with many could never close. */
-        complete = drain_in_pause(now, deadline == NO_DEADLINE
-                                           ? deadline
-                                           : deadline + (os_nanoseconds() - roots_started));
+        complete = drain_in_pause(
+            now, mark_to_completion,
+            deadline == NO_DEADLINE ? deadline : deadline + (os_nanoseconds() - roots_started));
     }
+    if (complete) mark_spared(&heap->space);
     add_time(now, TN_PHASE_MARK, started);
     if (!complete) return false;
-
     if (heap->options.verify) verify_marks(&heap->world);
+    started = os_nanoseconds();
+    clear_in_pause(&heap->marker.trailer);
+    add_time(now, TN_PHASE_MARK, started);
     remembered_drop_dead(&heap->space);
-    compact_candidates(now, compaction_ns);
+    compact_candidates(now, min_size(compaction_ns, goal / 2));
     end_cycle(now);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "cycle/pause.h"
 
+#include "collect/weak.h"
 #include "cycle/chores.h"
 #include "cycle/full.h"
 #include "cycle/marking.h"
@@ -32,16 +33,15 @@ static void scavenge_and_learn(pause_state *now) {
     const tn_options *options = &heap->options;
     scavenger *phase = &heap->scavenger;
     bool work_was_limit = budget_owed_ns(heap) >= heap->budget.most_owed_ns;
-    bool bounded = now->request.cause == CAUSE_ALLOCATION && options->gear == TN_GEAR_AUTO;
+    bool bounded = keeps_to_goal(now->request.cause) && options->gear == TN_GEAR_AUTO;
     scavenge(phase,
              (scavenge_orders){
                  .gear = options->gear,
                  .tenuring_age = options->tenuring_age,
                  .survivor_size = young_survivor_size(heap->young, heap->budget.eden),
-                 .fault_deadline = bounded ? now->deadline - options->pause_goal / 4 : NO_DEADLINE,
+                 .fault_deadline = bounded ? now->deadline - now->goal / 4 : NO_DEADLINE,
                  .deadline = bounded && (!options->verify || options->eden_size)
-                                 ? now->began + young_time_to_trace(budget_owed_ns(heap),
-                                                                    options->pause_goal)
+                                 ? now->began + young_time_to_trace(budget_owed_ns(heap), now->goal)
                                  : NO_DEADLINE,
                  .least_scan = heap->young.usual_scan + heap->young.usual_scan / 4,
                  .cut_short = was_cut_short(now),
@@ -54,6 +54,10 @@ static void scavenge_and_learn(pause_state *now) {
     seen->born_old_bytes = excess(budget_spent(heap), seen->eden_bytes);
     seen->program_ns = now->event.started - heap->last_pause_ended;
     heap->young = young_after_tracing(heap->young, seen, options->pause_goal);
+    STORE(heap->external.least_in_period, LOAD(heap->external.bytes));
+    /* Objects that own so much must not be taken for long-lived on the strength of their
+     * neighbours. */
+    if (now->request.cause == CAUSE_EXTERNAL) heap->young.trust = 0;
     if (seen->work >= WORK_THAT_WANTS_HELP || options->eager) want_helpers(heap);
 
     bool in_place = options->gear == TN_GEAR_AUTO
@@ -70,7 +74,8 @@ static bool should_hand_over(const pause_state *now) {
     const tn_heap *heap = now->heap;
     if (heap->options.gear != TN_GEAR_AUTO) return heap->options.gear == TN_GEAR_UNTRACED;
     /* Someone who asks for a collection wants garbage found, whatever the odds. */
-    if (now->request.cause != CAUSE_ALLOCATION && !is_last_resort(now->request.cause)) return false;
+    collection_cause cause = now->request.cause;
+    if (cause != CAUSE_ALLOCATION && cause != CAUSE_IDLE && !is_last_resort(cause)) return false;
     if (heap->budget.untraced) return true;
 
     /* Stores and large objects can add work past the budget. And if scavenges have been taking most
@@ -114,7 +119,7 @@ static void escalate_if_thrashing(pause_state *now) {
 static void run_phases(pause_state *now) {
     tn_heap *heap = now->heap;
     space *objects = &heap->space;
-    uint64_t goal = heap->options.pause_goal;
+    uint64_t goal = now->goal;
     now->granted = budget_spent(heap);
     heap->budgeted_since_full += now->request.starved ? objects->pool.limit / 16 : now->granted;
     world_flush(&heap->world);
@@ -146,6 +151,10 @@ static void run_phases(pause_state *now) {
 static void stop_and_collect(pause_state *now) {
     tn_heap *heap = now->heap;
     collection_event *event = &now->event;
+    heap_publish(heap, (collection_event){.kind = EVENT_START,
+                                          .cause = event->cause,
+                                          .started = heap->born,
+                                          .ended = heap->born});
     event->started = os_nanoseconds();
     gate_shut(&heap->crew.chores);
     event->preempted = world_stop(&heap->world);
@@ -160,11 +169,13 @@ static void stop_and_collect(pause_state *now) {
     STORE(heap->last_pause_ended, event->ended);
     heap->duty =
         duty_after_pause(heap->duty, event->started, event->ended, heap->options.pause_goal);
+    if (now->request.then_disable) FETCH_ADD(heap->disabled, 1);
+    STORE(heap->pausing, false);
     heap_unlock(heap);
-
     world_resume(&heap->world);
     gate_open(&heap->crew.chores);
     if (chores_wait) crew_wake(&heap->crew);
+    weak_announce(&heap->space);
     event->ended = os_nanoseconds();
     heap_publish(heap, *event);
 }
@@ -173,28 +184,53 @@ static void run_pause(void *argument) {
     pause_state *now = argument;
     tn_heap *heap = now->heap;
     pthread_mutex_lock(&heap->world.lock);
-    if (!now->request.wanted || heap->pauses == now->pauses_before) stop_and_collect(now);
+    (void)EXCHANGE(heap->pausing, true);
+    bool overtaken = now->request.wanted && heap->pauses != now->pauses_before;
+    if (!overtaken && !__atomic_load_n(&heap->disabled, __ATOMIC_SEQ_CST)) stop_and_collect(now);
+    STORE(heap->pausing, false);
     pthread_mutex_unlock(&heap->world.lock);
 }
 
 pause_outcome pause_run(mutator *self, pause_request request) {
     tn_heap *heap = heap_of(self);
+    if (LOAD(heap->disabled)) return PAUSE_OVERTAKEN;
     if (request.kind >= COLLECT_FULL) {
         heap_lock(heap);
         if (heap->space.old_bytes + heap->space.young_bytes > 8 * MIB) want_helpers(heap);
         heap_unlock(heap);
         start_helpers_if_wanted(heap);
     }
-    pause_state now = {.heap = heap,
-                       .request = request,
-                       .pauses_before = LOAD(heap->pauses),
-                       .event.cause = request.cause,
-                       .outcome = PAUSE_OVERTAKEN};
-    uint64_t patience = request.wanted ? heap->world.patience : TN_MILLISECONDS(2);
+    pause_state now = {
+        .heap = heap,
+        .request = request,
+        .goal = min_size(request.goal ? request.goal : NO_DEADLINE, heap->options.pause_goal),
+        .pauses_before = LOAD(heap->pauses),
+        .event.cause = request.cause,
+        .outcome = PAUSE_OVERTAKEN};
+    uint64_t patience =
+        request.wanted || keeps_to_goal(request.cause) ? heap->world.patience : TN_MILLISECONDS(2);
     world_let_others_run(&heap->world, LOAD(heap->last_pause_ended) + patience);
     run_stopped(run_pause, &now);
     start_helpers_if_wanted(heap);
     return now.outcome;
+}
+
+bool collection_is_half_due(tn_heap *heap, collection_kind kind) {
+    heap_lock(heap);
+    occupancy now = budget_occupancy(heap);
+    bool due = kind == COLLECT_YOUNG ? 2 * budget_spent(heap) >= heap->budget.eden
+                                     : old_pressure(&now) >= 0.5;
+    heap_unlock(heap);
+    return due;
+}
+
+void record_assist(tn_heap *heap, uint64_t started) {
+    collection_event event = {.kind = EVENT_ASSIST, .started = started, .ended = os_nanoseconds()};
+    event.phase_ns[TN_PHASE_ASSIST] = event.ended - started;
+    heap_lock(heap);
+    heap->duty = duty_after_pause(heap->duty, started, event.ended, heap->options.pause_goal);
+    heap_unlock(heap);
+    heap_publish(heap, event);
 }
 
 void pause_under_stress(mutator *self) {

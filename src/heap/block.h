@@ -32,8 +32,20 @@ enum {
     STATE_CANDIDATE = 128, /* to be compacted when marking ends, so slots into it are recorded */
 };
 
-/* The lists that any thread may add a block to: of blocks with `slots`, `cards` or `grey` bits. */
-typedef enum { LIST_SLOTS, LIST_CARDS, LIST_GREY, BLOCK_LISTS } list_kind;
+/* The lists that any thread may add a block to: of blocks with `slots`, `cards` or `grey` bits, and
+ * of those with weak slots whose objects were white when marking met them. */
+typedef enum { LIST_SLOTS, LIST_CARDS, LIST_GREY, LIST_WEAK, BLOCK_LISTS } list_kind;
+
+/* See notes.h. */
+typedef enum {
+    NOTE_HASH,
+    NOTE_PINS,      /* how many */
+    NOTE_WRITERS,   /* how many are writing to it without barriers */
+    NOTE_FINALIZER, /* a record */
+    NOTE_SPARED,    /* reached only from a finalizable object */
+    NOTE_WAITERS,   /* a list of the values of ephemerons that have it as their key */
+    NOTE_KINDS,
+} note_kind;
 
 /* A free block's descriptor is all zeros, apart from `resident`. */
 typedef struct block {
@@ -60,6 +72,7 @@ typedef struct block {
     struct block *next; /* in the young list, or in its bin's list of blocks with holes */
     struct block *links[BLOCK_LISTS];
     uint64_t cards; /* remembered stretches of 512 bytes */
+    uint32_t sheets[NOTE_KINDS];
     uint16_t cell_count;
     uint16_t next_cell; /* the holes before this one have been leased */
     uint16_t resident;  /* memory is committed up to here, and reads as zero beyond */
@@ -71,6 +84,7 @@ typedef struct block {
     bool listed[BLOCK_LISTS];
     bool unbarriered; /* its cards may have been written without barriers, behind the marker's back
                        */
+    bool noted;       /* it has had a sheet */
     bool huge;        /* a run that was given huge pages */
 } __attribute__((aligned(64))) block;
 
@@ -148,6 +162,12 @@ typedef struct cell_ref {
     block *block; /* NULL for no cell */
     size_t index;
 } cell_ref;
+
+/* The cell of an object, given its start. */
+static inline cell_ref cell_of(const block_map *map, const void *object) {
+    block *head = block_at(map, object);
+    return (cell_ref){head, cell_index(head, object)};
+}
 
 /* The cell around any address at all, whether or not it holds an object. */
 static inline cell_ref cell_around(const block_map *map, const void *address) {

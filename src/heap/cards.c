@@ -26,7 +26,7 @@ void cards_add_object(space *objects, const char *object) {
 bool cards_cover(const space *objects, const char *object, const void *slot) {
     const block_map *map = &objects->pool.map;
     const void *address = is_scanned_whole(block_at(map, object)) ? object : slot;
-    return block_at(map, address)->cards & bit_mask(card_of(address));
+    return LOAD(block_at(map, address)->cards) & bit_mask(card_of(address));
 }
 
 static void visit_stretch(const space *objects, const block *carded, size_t from, size_t to,

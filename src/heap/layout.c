@@ -13,6 +13,7 @@ static const char *check_inner_type(const type_table *table, const type *inner, 
     if (inner->table != table) return "has a type from another heap";
     if (type_is_array(inner)) return "has a type of variable size";
     if (inner->trace) return "has a type with a trace callback, which only whole objects may have";
+    if (inner->destroy) return "has a type with a destructor, which only whole objects may have";
     if (inner->field_count && (offset % WORD || inner->info.size % WORD)) {
         return "holds references that are not aligned to 8 bytes";
     }
@@ -33,6 +34,7 @@ static const char *check_encoding(const tn_layout *layout, const tn_field *membe
     switch (member->kind) {
     case TN_FIELD_REFERENCE:
     case TN_FIELD_INTERIOR:
+    case TN_FIELD_WEAK:
     case TN_FIELD_AMBIGUOUS: return NULL;
     case TN_FIELD_TAGGED:
         if (member->bits < 1 || member->bits > 6) return "needs from 1 to 6 tag bits";
@@ -118,13 +120,15 @@ static bool append_field(type *of, field model, const char *outer, const char *i
         if (!grown) return false;
         of->fields = grown;
     }
-    int length = asprintf(&model.name, "%s%s%s%s%s%s", outer, index ? "[" : "", index ? index : "",
-                          index ? "]" : "", *inner && *inner != '[' ? "." : "", inner);
+    int length =
+        asprintf(&model.name, "%s%s%s%s%s%s", outer, index ? "[" : "", index ? index : "",
+                 index ? "]" : "", (*outer || index) && *inner && *inner != '[' ? "." : "", inner);
     if (length < 0) return false;
     model.index_at =
         index && !*index ? strlen(outer) + 1 : (size_t)length - strlen(inner) + model.index_at;
     of->fields[of->field_count++] = model;
     of->has_ambiguous |= model.kind == TN_FIELD_AMBIGUOUS;
+    of->has_weak |= model.kind == TN_FIELD_WEAK;
     return true;
 }
 
@@ -188,6 +192,7 @@ static bool flatten(type *of, const tn_layout *layout) {
     of->info.element_size = element ? element->info.size : 0;
     of->alignment = max_size(max_size(layout->alignment, WORD), element ? element->alignment : 0);
     of->trace = layout->trace;
+    of->indivisible = layout->trace != NULL;
     of->uninitialized = layout->uninitialized;
     of->concurrent_trace = layout->concurrent_trace;
     of->name = strdup(layout->name);
@@ -211,6 +216,19 @@ type *type_from_layout(type_table *table, const tn_layout *layout) {
         return made;
     }
     type_free(made);
+    return NULL;
+}
+
+type *type_copy(const type *original) {
+    type *copy = malloc(sizeof *copy);
+    if (!copy) return NULL;
+    *copy = *original;
+    copy->fields = NULL;
+    copy->bins = NULL;
+    copy->field_count = copy->bin_count = 0;
+    copy->name = strdup(original->name);
+    if (copy->name && append_nested(copy, "", 0, 1, original)) return copy;
+    type_free(copy);
     return NULL;
 }
 

@@ -167,7 +167,8 @@ bool pool_has_idle_block(const pool *blocks) {
 
 /* Leaves `slots` and `grey` alone: they are large, and a block that has any is never freed. */
 static void reset_descriptor(block *each) {
-    ASSERT(!each->listed[LIST_SLOTS] && !each->listed[LIST_CARDS] && !each->listed[LIST_GREY]);
+    ASSERT(!each->listed[LIST_SLOTS] && !each->listed[LIST_CARDS] && !each->listed[LIST_GREY] &&
+           !each->listed[LIST_WEAK]);
     uint16_t resident = each->resident;
     memset(each, 0, offsetof(block, slots));
     memset((char *)each + offsetof(block, next), 0, sizeof *each - offsetof(block, next));

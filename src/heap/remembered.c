@@ -5,7 +5,7 @@
 const void *slot_entry(const block_map *map, const void *slot) {
     if (block_at(map, slot)->plain_refs) return slot;
     const block *head = block_at(map, slot)->head;
-    return head->type->trace ? cell_address(head, cell_index(head, slot)) : slot;
+    return head->type->indivisible ? cell_address(head, cell_index(head, slot)) : slot;
 }
 
 void entry_visit(const block_map *map, const void *entry, size_t words, part_visitor visit,
@@ -14,7 +14,7 @@ void entry_visit(const block_map *map, const void *entry, size_t words, part_vis
     cell_ref cell = {head, cell_index(head, entry)};
     size_t from = (size_t)((const char *)entry - cell_start(cell));
     visit(context, cell, from,
-          head->type->trace ? head->extent : min_size(from + words * WORD, head->extent));
+          head->type->indivisible ? head->extent : min_size(from + words * WORD, head->extent));
 }
 
 bool remember_slot(space *objects, const void *slot) {
@@ -32,6 +32,16 @@ void remember_object(space *objects, const void *object) {
     if ((state_at(map, object) & (STATE_OLD | STATE_LEAF)) != STATE_OLD) return;
     STORE(block_at(map, object)->unbarriered, true);
     cards_add_object(objects, object);
+}
+
+void remember_written(space *objects) {
+    notes_drop_empty_sheets(&objects->notes, NOTE_WRITERS);
+    for (const sheet *each = objects->notes.sheets[NOTE_WRITERS]; each; each = each->next) {
+        FOR_EACH_NOTED (cell, each) {
+            if (bit_test(block_objects(objects, cell.block), cell.index))
+                remember_object(objects, cell_start(cell));
+        }
+    }
 }
 
 bool is_remembered(const space *objects, const char *object, const void *slot) {

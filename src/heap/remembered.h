@@ -27,6 +27,9 @@ INTERNAL bool remember_slot(space *objects, const void *slot);
  * pause's scavenge scan all of it, and any marking scan it again. */
 INTERNAL void remember_object(space *objects, const void *object);
 
+/* The same, at the start of a pause, for each object that has writers. */
+INTERNAL void remember_written(space *objects);
+
 INTERNAL bool is_remembered(const space *objects, const char *object, const void *slot);
 
 /* Visits the slots that `bits`, word number `word` of a block's bitmap, stand for. */

@@ -12,17 +12,17 @@ NOINLINE void scan_object(const block_map *map, const block *head, char *object,
 }
 
 UNSANITIZED void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
-                                      visitor visit, void *context) {
+                                      const void *holder, visitor visit, void *context) {
     for (const volatile tn_word *slot = start; slot < (const tn_word *)end; slot++) {
         uintptr_t word = (uintptr_t)map_unbox(map, *slot);
         if (!map_may_concern(map, word)) continue;
-        visit.ambiguous(context, (const void *)word, NULL);
+        visit.ambiguous(context, (const void *)word, holder);
 
         cell_ref before = cell_around(map, (const void *)(word - 1));
         if (!before.block || !before.block->type || !type_is_array(before.block->type)) continue;
         if ((uintptr_t)cell_start(before) + before.block->cell_size == word &&
             before.block->extent == before.block->cell_size) {
-            visit.ambiguous(context, cell_start(before), NULL);
+            visit.ambiguous(context, cell_start(before), holder);
         }
     }
 }

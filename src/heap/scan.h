@@ -10,16 +10,25 @@
 
 #include <string.h>
 
+typedef struct weak_slot {
+    void *slot;
+    void *value; /* an ephemeron's other slot, or NULL */
+    const void *holder;
+    strength strength;
+} weak_slot;
+
 typedef struct visitor {
     /* Is given the start of an object, or any address outside the heap, and returns where that
      * object is now. `holder` is the slot; or its object, under a trace callback. */
     void *(*reference)(void *context, void *object, const void *holder);
     void (*ambiguous)(void *context, const void *word, const void *holder);
+    void (*weak)(void *context, const weak_slot *weak); /* if NULL, weak slots count as strong */
 } visitor;
 
 /* What a trace or root callback is handed. */
 struct tn_visitor {
-    void *(*reference)(void *context, void *object, const void *holder);
+    const block_map *map;
+    visitor visit;
     void *context;
     const void *holder;
 };
@@ -32,6 +41,9 @@ ALWAYS_INLINE void *ignore_reference(void *context, void *object, const void *ho
 ALWAYS_INLINE void ignore_ambiguous(void *context, const void *word, const void *holder) {
     (void)context, (void)word, (void)holder;
 }
+
+/* A visitor of ambiguous words alone. */
+#define ONLY_AMBIGUOUS(take) ((visitor){ignore_reference, take, NULL})
 
 /* Marking reads slots and tags while the program writes them, however it likes. It checks what it
  * gets, so that race is by design. */
@@ -75,9 +87,26 @@ ALWAYS_INLINE void visit_address(void *slot, uintptr_t word, uintptr_t address, 
     if (moved != address) STORE(*(tn_word *)slot, word + (moved - address));
 }
 
-ALWAYS_INLINE void scan_reference(void *slot, visitor visit, void *context) {
+ALWAYS_INLINE void scan_held(void *slot, const void *holder, visitor visit, void *context) {
     uintptr_t word = load_slot(slot);
-    visit_address(slot, word, word, slot, visit, context);
+    visit_address(slot, word, word, holder, visit, context);
+}
+
+ALWAYS_INLINE void scan_reference(void *slot, visitor visit, void *context) {
+    scan_held(slot, slot, visit, context);
+}
+
+ALWAYS_INLINE void scan_as_strong(const weak_slot *weak, visitor visit, void *context) {
+    scan_held(weak->slot, weak->holder, visit, context);
+    if (weak->value) scan_held(weak->value, weak->holder, visit, context);
+}
+
+ALWAYS_INLINE void scan_weak(const weak_slot *weak, visitor visit, void *context) {
+    if (visit.weak) {
+        visit.weak(context, weak);
+    } else {
+        scan_as_strong(weak, visit, context);
+    }
 }
 
 ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slot, visitor visit,
@@ -85,6 +114,11 @@ ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slo
     uintptr_t word = load_slot(slot);
     if (of->kind == TN_FIELD_AMBIGUOUS) {
         visit.ambiguous(context, map_unbox(map, word), slot);
+        return;
+    }
+    if (of->kind == TN_FIELD_WEAK) {
+        void *value = of->strength == STRENGTH_EPHEMERON ? slot + WORD : NULL;
+        if (word) scan_weak(&(weak_slot){slot, value, slot, of->strength}, visit, context);
         return;
     }
     uintptr_t address = field_address(of, slot, word);
@@ -114,8 +148,7 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
                 scan_encoded(map, each, value + offset, visit, context);
         }
     }
-    if (of->trace && from == 0)
-        run_trace_callback(of, &(tn_visitor){visit.reference, context, value});
+    if (of->trace && from == 0) run_trace_callback(of, &(tn_visitor){map, visit, context, value});
 }
 
 /* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
@@ -149,6 +182,6 @@ ALWAYS_INLINE void scan_block(const block_map *map, const block *head, visitor v
 /* Visits memory in which any word may be a reference. The compiler may have kept only a pointer
  * just past the end of an array, so such a word counts for that array too. */
 INTERNAL void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
-                                   visitor visit, void *context);
+                                   const void *holder, visitor visit, void *context);
 
 #endif

@@ -28,6 +28,7 @@ block *space_new_block(space *objects, bin *owner, generation age, size_t reserv
     head->cell_size = owner->cell_size;
     head->reciprocal = owner->reciprocal;
     head->cell_count = owner->cell_count;
+    if (owner->type->destroy) STORE(objects->types.destructors_in_use, true);
     enter_generation(objects, head, age, type_is_leaf(owner->type) ? STATE_LEAF : 0);
     return head;
 }
@@ -113,6 +114,11 @@ size_t space_keep_marked(space *objects, block *head) {
 
 bool space_free_block(space *objects, block *head) {
     if (UNLIKELY(objects->poison)) memset(head->start, POISON, head->cell_count * head->cell_size);
+    if (UNLIKELY(head->noted)) {
+        notes_lock(&objects->notes);
+        notes_drop_all(&objects->notes, head);
+        notes_unlock(&objects->notes);
+    }
     return pool_give_back(&objects->pool, head);
 }
 

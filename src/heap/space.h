@@ -8,8 +8,10 @@
 #ifndef TENURE_SPACE_H
 #define TENURE_SPACE_H
 
+#include "heap/finalizers.h"
 #include "heap/list.h"
 #include "heap/pool.h"
+#include "heap/references.h"
 #include "heap/type.h"
 
 /* An object above this size is large, and born old. A smaller one that needs a run is born young,
@@ -37,6 +39,7 @@ typedef struct space {
     block_list grey_in_pauses;
     size_t marked_bytes;
 
+    block_list weak, weak_in_pauses;
     CACHE_ALIGNED shading shading; /* changes only in a pause */
     uint8_t epoch;                 /* advances when marking ends */
     bool closing_all;              /* no lease will open until every one has closed */
@@ -45,6 +48,14 @@ typedef struct space {
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */
     size_t young_bytes, old_bytes, hole_bytes;
+
+    pile remains;
+    const sheet *next_spared; /* while clearing: the next whose finalizers are to be made ready */
+
+    /* Each of these says how it is shared. */
+    notebook notes;
+    CACHE_ALIGNED finalizer_set finalizers;
+    reference_state references;
 } space;
 
 static inline size_t *space_bytes(space *objects, generation age) {

@@ -71,6 +71,8 @@ static int compare_types(const void *left, const void *right) {
     ORDER_BY(a->alignment, b->alignment);
     ORDER_BY(a->field_count, b->field_count);
     ORDER_BY((uintptr_t)a->trace, (uintptr_t)b->trace);
+    ORDER_BY((uintptr_t)a->destroy, (uintptr_t)b->destroy);
+    ORDER_BY(a->immovable, b->immovable);
     ORDER_BY(a->uninitialized, b->uninitialized);
     ORDER_BY(a->concurrent_trace, b->concurrent_trace);
     int order = strcmp(a->name, b->name);

@@ -13,11 +13,26 @@
 /* A field's `count` when it repeats to the end of the object. */
 #define TO_THE_END SIZE_MAX
 
+/* How a field of kind WEAK holds its object. All but the first are the library's own types. */
+typedef enum {
+    STRENGTH_WEAK_SLOT,
+    STRENGTH_WEAK,
+    STRENGTH_SOFT,
+    STRENGTH_PHANTOM,
+    STRENGTH_EPHEMERON, /* a key, and the next word is its value */
+} strength;
+
+static inline bool strength_is_of_ref(strength of) {
+    return of >= STRENGTH_WEAK && of <= STRENGTH_PHANTOM;
+}
+
 /* `count` words, `stride` bytes apart, that may hold references encoded in one way. */
 typedef struct field {
     size_t offset, count, stride;
     tn_field_kind kind; /* never NESTED */
     unsigned bits;
+    strength strength;
+    unsigned unused;                    /* fields are compared as bytes */
     uint64_t tags, first_tag, last_tag; /* as in tn_field */
     ptrdiff_t tag_distance;             /* from the word to its pair's tag */
     size_t tag_size;
@@ -59,8 +74,10 @@ typedef struct type {
     field *fields;
     size_t field_count;
     tn_trace_fn trace;
-    bool uninitialized, concurrent_trace;
-    bool has_ambiguous;
+    tn_destructor_fn destroy;
+    bool uninitialized, concurrent_trace, immovable;
+    bool has_ambiguous, has_weak;
+    bool indivisible; /* any of its slots stands for the whole object, as under a trace callback */
     size_t bin_count;
     bin *bins;
 } type;
@@ -68,7 +85,8 @@ typedef struct type {
 typedef struct type_table {
     ledger *ledger;
     spin_lock callbacks;
-    void *index;      /* a tsearch tree */
+    void *index; /* a tsearch tree */
+    bool destructors_in_use;
     size_t bin_count; /* bin 0 does not exist: its buffer stays empty, for types with no cell */
 } type_table;
 
@@ -93,6 +111,9 @@ static inline bin *type_bin(const type *of, size_t size) {
 /* Defined in layout.c. Checks a description and makes a type of it, as yet without bins. On a
  * mistake, reports it and returns NULL. */
 INTERNAL type *type_from_layout(type_table *table, const tn_layout *layout);
+
+/* The same type again, as yet without bins. NULL if there is no memory. */
+INTERNAL type *type_copy(const type *original);
 INTERNAL void type_free(type *dead);
 
 /* Takes over `candidate`, and returns it or the equal type that came before. Returns NULL, with a

@@ -9,6 +9,8 @@ static void log_event(listener *self, const collection_event *event) {
         "request",
         "stress",
         "new limit",
+        "idle",
+        "external memory",
         "last resort: allocation outran marking",
         "last resort: no room",
         "last resort: thrashing",

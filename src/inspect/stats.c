@@ -24,7 +24,7 @@ static void tally_event(listener *base, const collection_event *event) {
     pthread_mutex_lock(&self->lock);
     for (int phase = 0; phase < TN_PHASES; phase++)
         self->totals.phase_ns[phase] += event->phase_ns[phase];
-    if (event->kind != EVENT_BACKGROUND) {
+    if (event->kind < EVENT_BACKGROUND) {
         histogram_add(&self->pauses, event->ended - event->started);
         utilisation_add(&self->utilisation, event->started, event->ended);
         self->totals.pauses_over_goal += event->ended - event->started > self->pause_goal;

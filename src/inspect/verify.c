@@ -10,6 +10,8 @@ typedef struct verifier {
     const block_map *map;
     const char *when;
     bool expects_marks;
+    bool clearing;     /* weak slots may hold doomed objects */
+    bool sparing;      /* the trace has gone on from finalizable objects */
     uint64_t *visited; /* a bit for each cell that could exist in the blocks in use */
     char **stack;
     size_t depth;
@@ -65,9 +67,18 @@ static void reach(verifier *self, cell_ref cell) {
     __builtin_prefetch(self->stack[self->depth++]);
 }
 
+static bool is_old(const verifier *self, cell_ref cell) {
+    return state_at(self->map, cell.block->start) & STATE_OLD;
+}
+
+static bool is_spared(const verifier *self, cell_ref cell) {
+    return note_exists(&self->space->notes, cell, NOTE_SPARED);
+}
+
+/* Whether marking has failed to reach it as strongly as this trace has. */
 static bool is_white(const verifier *self, cell_ref cell) {
-    return self->expects_marks && (state_at(self->map, cell.block->start) & STATE_OLD) &&
-           !bit_test(cell.block->mark, cell.index);
+    return self->expects_marks && is_old(self, cell) &&
+           (!bit_test(cell.block->mark, cell.index) || (!self->sparing && is_spared(self, cell)));
 }
 
 static void check_reference(verifier *self, const char *target, const void *slot, bool interior) {
@@ -107,33 +118,55 @@ static void *check_reported(void *context, void *object, const void *holder) {
     return object;
 }
 
+/* A weak slot is checked as a strong one, if marking has left it nothing to be cleared for. */
+static void check_weak(void *context, const weak_slot *weak) {
+    verifier *self = context;
+    const char *target = (const char *)load_slot(weak->slot);
+    cell_ref cell = cell_around(self->map, target);
+    if (cell.block && is_old(self, cell)) {
+        bool doomed = self->clearing && !block_is_swept(self->space, cell.block) &&
+                      !bit_test(cell.block->mark, cell.index);
+        if (doomed || is_white(self, cell)) return;
+    }
+    check_reference(self, target, weak->holder, false);
+    if (weak->value)
+        check_reference(self, (const char *)load_slot(weak->value), weak->holder, false);
+}
+
+#define CHECK ((visitor){check_reported, check_ambiguous, check_weak})
+
 static void check_value(verifier *self, const type *of, char *value, size_t size) {
     self->type = of;
     for (const field *each = of->fields; each < of->fields + of->field_count; each++) {
         self->field = each;
         for (size_t i = 0; i < each->count && each->offset + i * each->stride < size; i++) {
-            const char *slot = value + each->offset + i * each->stride;
+            char *slot = value + each->offset + i * each->stride;
             const char *target = (const char *)field_address(each, slot, load_slot(slot));
             self->index = i;
             if (each->kind == TN_FIELD_AMBIGUOUS) {
                 check_ambiguous(self, map_unbox(self->map, (uintptr_t)target), slot);
+            } else if (target && each->kind == TN_FIELD_WEAK) {
+                check_weak(self,
+                           &(weak_slot){slot,
+                                        each->strength == STRENGTH_EPHEMERON ? slot + WORD : NULL,
+                                        slot, each->strength});
             } else if (target) {
                 check_reference(self, target, slot, each->kind == TN_FIELD_INTERIOR);
             }
         }
     }
     self->field = NULL;
-    if (of->trace) of->trace(&(tn_visitor){check_reported, self, value}, value);
+    if (of->trace) of->trace(&(tn_visitor){self->map, CHECK, self, value}, value);
 }
 
 static void check_root(void *context, const root_source *source) {
     verifier *self = context;
     self->root = source;
     if (source->kind == ROOT_CALLBACK) {
-        source->trace(&(tn_visitor){check_reported, self, NULL}, source->start);
+        source->trace(&(tn_visitor){self->map, CHECK, self, NULL}, source->start);
     } else if (source->kind == ROOT_AMBIGUOUS) {
-        scan_ambiguous_range(self->map, source->start, source->start + source->count * WORD,
-                             (visitor){ignore_reference, check_ambiguous}, self);
+        scan_ambiguous_range(self->map, source->start, source->start + source->count * WORD, NULL,
+                             ONLY_AMBIGUOUS(check_ambiguous), self);
     } else {
         const type *element = source->element;
         for (size_t i = 0; i < source->count; i++) {
@@ -177,26 +210,53 @@ static void check_blocks(const verifier *self) {
     expect_total(self, "used bytes", objects->pool.used, used);
 }
 
+static void check_reached(verifier *self) {
+    while (self->depth) {
+        char *object = self->stack[--self->depth];
+        const block *head = block_at(self->map, object);
+        self->object = object;
+        check_value(self, head->type, object, head->extent);
+    }
+}
+
+/* An object with a note of this kind must be kept. */
+static void check_noted(verifier *self, note_kind kind, const char *name) {
+    self->root = &(root_source){.name = name};
+    self->field = NULL;
+    for (const sheet *each = self->space->notes.sheets[kind]; each; each = each->next) {
+        FOR_EACH_NOTED (cell, each) {
+            check_reference(self, cell_start(cell), NULL, false);
+            if (kind != NOTE_FINALIZER) continue;
+            const finalizer *record =
+                record_at(&self->space->notes.side, note_get(&self->space->notes, cell, kind));
+            expect_total(self, "the bits of a finalizer's address", (size_t)cell_start(cell),
+                         (size_t)record->object);
+        }
+    }
+    self->root = NULL;
+    check_reached(self);
+}
+
 static void verify_with(const world *threads, const char *when, bool expects_marks) {
     const space *objects = threads->space;
     const zone *zones = objects->pool.zones;
     size_t cells =
         zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
     size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
-    verifier self = {
-        .space = objects, .map = &objects->pool.map, .when = when, .expects_marks = expects_marks};
+    verifier self = {.space = objects,
+                     .map = &objects->pool.map,
+                     .when = when,
+                     .expects_marks = expects_marks,
+                     .clearing = world_is_clearing(threads)};
     self.visited = os_reserve(bytes, OS_PAGE);
     if (!self.visited) FATAL("verify: no address space for the check");
     self.stack = (char **)(self.visited + WORDS_FOR_BITS(cells));
 
     check_blocks(&self);
     roots_for_each(threads, check_root, &self);
-    while (self.depth) {
-        char *object = self.stack[--self.depth];
-        const block *head = block_at(self.map, object);
-        self.object = object;
-        check_value(&self, head->type, object, head->extent);
-    }
+    check_noted(&self, NOTE_PINS, "pins");
+    self.sparing = true;
+    check_noted(&self, NOTE_FINALIZER, "finalizers");
     os_release(self.visited, bytes);
 }
 

@@ -46,7 +46,8 @@ INTERNAL bool os_current_stack(os_stack *stack);
 INTERNAL unsigned os_cpu_count(void);
 
 /* Starts a thread that takes none of the program's signals. */
-INTERNAL bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument);
+INTERNAL bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *),
+                              void *argument);
 
 /* The CPU that the caller is on; and a way to keep a thread on the process's other CPUs, if it has
  * any. */
@@ -80,7 +81,23 @@ INTERNAL bool os_signal_is_usable(int number);
  */
 INTERNAL void os_interrupt(int thread_id, int number, void (*action)(void));
 
+/* Lets the calling thread take this signal. */
+INTERNAL void os_accept_signal(int number);
+
+/* ---- Events: descriptors that are readable while they are set. These leave errno alone. ---- */
+
+/* Negative on failure. */
+INTERNAL int os_event_open(void);
+INTERNAL void os_event_set(int descriptor);
+INTERNAL void os_event_reset(int descriptor);
+INTERNAL void os_event_close(int descriptor);
+
 /* ---- The process ---- */
+
+/* Calls `take` on each range of writable static data in the program and the libraries that it has
+ * loaded, which then stay loaded. Returns false if `take` does. */
+INTERNAL bool os_for_each_static_range(bool (*take)(void *context, char *start, size_t bytes),
+                                       void *context);
 
 INTERNAL uint64_t os_nanoseconds(void);
 

@@ -112,3 +112,10 @@ __attribute__((destructor)) static void restore_handlers(void) {
         if (ours) sigaction(number, displaced[number], NULL);
     }
 }
+
+void os_accept_signal(int number) {
+    sigset_t accepted;
+    sigemptyset(&accepted);
+    sigaddset(&accepted, number);
+    pthread_sigmask(SIG_UNBLOCK, &accepted, NULL);
+}

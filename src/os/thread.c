@@ -25,13 +25,13 @@ unsigned os_cpu_count(void) {
     return (unsigned)CPU_COUNT(&allowed);
 }
 
-bool os_start_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
+bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     bool started = pthread_create(thread, NULL, body, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) pthread_setname_np(*thread, "tenure helper");
+    if (started) pthread_setname_np(*thread, name);
     return started;
 }
 

@@ -14,6 +14,11 @@ static inline uint64_t young_ns_to_give_up(size_t objects, size_t bytes, bool ha
     return (have_references ? 2 * objects + bytes / 12 : 0) + bytes / 64;
 }
 
+/* The same, to settle their weak slots, and to set them aside for destructors. */
+static inline uint64_t young_ns_for_verdicts(size_t objects, bool weak, bool destructible) {
+    return objects * ((weak ? 15U : 0) + (destructible ? 8U : 0));
+}
+
 /* What one scavenge saw. */
 typedef struct survival {
     size_t eden_bytes, eden_survived;

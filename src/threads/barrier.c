@@ -3,14 +3,18 @@
 #include "heap/grey.h"
 #include "heap/remembered.h"
 
+/* A cell in an open lease is not yet live, and is shaded when the lease closes. */
+static void shade_if_white(space *objects, cell_ref cell) {
+    if (!bit_test(cell.block->mark, cell.index) && bit_test(cell.block->live, cell.index))
+        shade_cells(objects, cell.block, cell.index / 64, bit_mask(cell.index));
+}
+
 /* The word may be only a number, so this takes it as an ambiguous one. */
 static void shade_stored(world *threads, const void *holder, const void *target, unsigned state) {
     space *objects = threads->space;
     const block_map *map = &objects->pool.map;
     block *head = block_at(map, target)->head;
-    size_t cell = cell_index(head, target);
-    if (!bit_test(head->mark, cell) && bit_test(head->live, cell))
-        shade_cells(objects, head, cell / 64, bit_mask(cell));
+    shade_if_white(objects, (cell_ref){head, cell_index(head, target)});
 
     if (!(state & STATE_CANDIDATE)) return;
     if (block_has_ambiguous(block_at(map, holder))) {
@@ -34,6 +38,25 @@ static void prefetch_marks(const mutator *self, const block_map *map) {
     }
 }
 
+ALWAYS_INLINE bool apply_store(world *threads, const block_map *map, const void *holder,
+                               uintptr_t word) {
+    const void *target = map_unbox(map, word);
+    if (!map_contains(map, holder) || !map_contains(map, target)) return false;
+    unsigned state = state_at(map, target);
+    if (state & STATE_YOUNG) return remember_slot(threads->space, holder);
+    if (state && threads->space->shading) shade_stored(threads, holder, target, state);
+    return false;
+}
+
+bool barrier_apply(world *threads, const void *holder, uintptr_t word) {
+    return apply_store(threads, &threads->space->pool.map, holder, word);
+}
+
+void barrier_shade(space *objects, cell_ref cell) {
+    if (objects->shading && (state_at(&objects->pool.map, cell.block->start) & STATE_OLD))
+        shade_if_white(objects, cell);
+}
+
 void barrier_flush(mutator *self) {
     space *objects = mutator_space(self);
     const block_map *map = &objects->pool.map;
@@ -41,14 +64,7 @@ void barrier_flush(mutator *self) {
     if (objects->shading) prefetch_marks(self, map);
     for (const logged_store *store = self->store_log; store < self->store_log + self->logged;
          store++) {
-        const void *target = map_unbox(map, store->word);
-        if (!map_contains(map, store->holder) || !map_contains(map, target)) continue;
-        unsigned state = state_at(map, target);
-        if (state & STATE_YOUNG) {
-            remembered += remember_slot(objects, store->holder);
-        } else if (state && objects->shading) {
-            shade_stored(self->world, store->holder, target, state);
-        }
+        remembered += apply_store(self->world, map, store->holder, store->word);
     }
     self->logged = 0;
     if (remembered) FETCH_ADD(objects->remembered_slots, remembered);

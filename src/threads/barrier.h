@@ -16,6 +16,13 @@ static inline void barrier_log(mutator *self, const void *holder, uintptr_t word
     if (UNLIKELY(self->logged == STORE_LOG_ENTRIES)) barrier_flush(self);
 }
 
+/* The same with no log, for a store that the collector makes into an old object. Returns whether
+ * the slot is new to the remembered set. */
+INTERNAL bool barrier_apply(world *threads, const void *holder, uintptr_t word);
+
+/* For an object that gains a note which marking may have passed. */
+INTERNAL void barrier_shade(space *objects, cell_ref cell);
+
 /* Sets what the threads' barriers watch for. In a pause. */
 INTERNAL void barrier_set_marking(world *threads, bool marking);
 

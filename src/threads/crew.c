@@ -1,32 +1,8 @@
 #include "threads/crew.h"
 
-#define GATE_CLOSED (UINT32_C(1) << 31)
-
 /* Waking a helper takes some 50 µs, and work comes in bursts, so it looks out for about that long
  * before it sleeps. */
 enum { TURNS_BEFORE_SLEEP = 300 };
-
-bool gate_enter(gate *door) {
-    uint32_t seen = LOAD(door->word);
-    while (!(seen & GATE_CLOSED) &&
-           !__atomic_compare_exchange_n(&door->word, &seen, seen + 1, true, __ATOMIC_SEQ_CST,
-                                        __ATOMIC_ACQUIRE)) {
-    }
-    return !(seen & GATE_CLOSED);
-}
-
-void gate_leave(gate *door) { FETCH_SUB(door->word, 1); }
-
-void gate_shut(gate *door) { FETCH_OR(door->word, GATE_CLOSED); }
-
-void gate_close(gate *door) {
-    gate_shut(door);
-    for (unsigned turns = 0; LOAD(door->word) != GATE_CLOSED;) os_back_off(&turns);
-}
-
-void gate_open(gate *door) { FETCH_AND(door->word, ~GATE_CLOSED); }
-
-bool gate_is_closed(const gate *door) { return LOAD(door->word) & GATE_CLOSED; }
 
 static bool join_job(crew *self, unsigned worker, uint32_t *last_joined) {
     if (LOAD(self->job_number) == *last_joined || !gate_enter(&self->jobs)) return false;
@@ -70,7 +46,7 @@ void crew_start(crew *self) {
     for (unsigned i = 0; i < self->size; i++) {
         helper *next = &self->helpers[i];
         next->crew = self;
-        if (!os_start_thread(&next->thread, helper_main, next)) return;
+        if (!os_start_thread(&next->thread, "tenure helper", helper_main, next)) return;
         os_keep_off_cpu(next->thread, os_current_cpu());
         STORE(self->started, i + 1);
     }

@@ -6,22 +6,8 @@
 #ifndef TENURE_CREW_H
 #define TENURE_CREW_H
 
+#include "base/gate.h"
 #include "base/options.h"
-
-/* A count of the threads inside, and a bit for being closed. */
-typedef struct gate {
-    uint32_t word;
-} gate;
-
-INTERNAL bool gate_enter(gate *door);
-INTERNAL void gate_leave(gate *door);
-
-/* Shutting keeps newcomers out, and tells those inside to leave. Closing also waits until they
- * have. */
-INTERNAL void gate_shut(gate *door);
-INTERNAL void gate_close(gate *door);
-INTERNAL void gate_open(gate *door);
-INTERNAL bool gate_is_closed(const gate *door);
 
 /* `worker` is 0 for the thread that leads a job, and from 1 up for helpers. */
 typedef void (*crew_job)(void *context, unsigned worker);

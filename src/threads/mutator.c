@@ -2,7 +2,6 @@
 
 #include "heap/remembered.h"
 #include "threads/barrier.h"
-#include "threads/handles.h"
 #include "threads/preempt.h"
 #include "threads/roots.h"
 #include "threads/safepoint.h"
@@ -24,7 +23,10 @@ mutator *mutator_current(const world *threads) {
 
 static void detach_at_exit(void *unused) {
     (void)unused;
-    while (attached) mutator_detach(attached);
+    while (attached) {
+        attached->precise = true; /* it may have exited from a fiber */
+        mutator_detach(attached);
+    }
 }
 
 /* The thread joins as a stopped one, so it cannot hold up a pause that begins right after. */
@@ -76,9 +78,12 @@ static void leave_world(void *argument) {
     while (self->own_roots) root_remove(threads, self->own_roots);
     space_unlock(threads->space);
 
-    handles_destroy(self);
-    ledger_free(&threads->space->pool.ledger, self->saved, self->saved_capacity * WORD);
-    ledger_refund(&threads->space->pool.ledger, MUTATOR_CHARGE);
+    pool *blocks = &threads->space->pool;
+    handles_free(&self->handle_chunks, &blocks->ledger);
+    saved_free(&self->saved, blocks);
+    fiber_finish(&self->home, blocks);
+    if (self->fiber) fiber_finish(self->fiber, blocks);
+    ledger_refund(&blocks->ledger, MUTATOR_CHARGE);
     if (self->parked) FETCH_SUB(threads->parked, 1);
     *self->link = self->next;
     if (self->next) self->next->link = self->link;
@@ -89,7 +94,20 @@ static void leave_world(void *argument) {
     *link = self->sibling;
 }
 
+void mutator_end_batch(mutator *self) {
+    space *objects = mutator_space(self);
+    preemption_defer();
+    notes_lock(&objects->notes);
+    finalizers_end_batch(&objects->finalizers, &objects->notes, &objects->pool.map, &self->batch);
+    notes_unlock(&objects->notes);
+    self->finalizing = false;
+    preemption_allow();
+    finalizers_announce(&objects->finalizers);
+}
+
 void mutator_detach(mutator *self) {
+    if (self->finalizing && self->safe_frame) safe_region_leave(self, self->safe_frame);
+    if (self->finalizing) mutator_end_batch(self);
     run_stopped(leave_world, self);
     os_release(self, MUTATOR_ADDRESSES);
 }
@@ -139,8 +157,8 @@ static void remember_if_slot(void *context, const void *word, const void *holder
 
 static void scan_preempted_stack(mutator *self, void (*take)(void *, const void *, const void *)) {
     space *objects = mutator_space(self);
-    scan_ambiguous_range(&objects->pool.map, self->stack_pointer, self->stack.high,
-                         (visitor){ignore_reference, take}, objects);
+    scan_ambiguous_range(&objects->pool.map, self->stack_pointer, self->stack.high, NULL,
+                         ONLY_AMBIGUOUS(take), objects);
 }
 
 void mutator_flush(mutator *self) {
@@ -165,6 +183,7 @@ void world_flush(world *threads) {
         mutator_flush(each);
     }
     threads->space->closing_all = false;
+    remember_written(threads->space);
 }
 
 /* Which small object is the thread's newest is not known, only that its stack pins it. */

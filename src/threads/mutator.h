@@ -5,8 +5,10 @@
 #ifndef TENURE_MUTATOR_H
 #define TENURE_MUTATOR_H
 
+#include "base/gate.h"
 #include "heap/candidates.h"
 #include "heap/lease.h"
+#include "threads/fiber.h"
 
 /* 4 KiB of entries: the log is emptied once in 256 recorded stores. */
 enum { STORE_LOG_ENTRIES = 256 };
@@ -33,8 +35,13 @@ typedef struct world {
     unsigned parked;        /* threads that are stopped, and waiting to go on */
     candidate_set candidates;
     int preempt_signal; /* or zero */
+    gate clearing;      /* open while weak slots may hold doomed objects: see collect/clear.h */
     uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
 } world;
+
+static inline bool world_is_clearing(const world *threads) {
+    return !gate_is_closed(&threads->clearing);
+}
 
 static inline uint8_t watched_states(const world *threads) {
     return threads->space->shading ? STATE_YOUNG | STATE_OLD : STATE_YOUNG;
@@ -49,7 +56,7 @@ typedef struct mutator {
     bool precise;
     bool preempted;     /* stopped by the signal, not at a safepoint */
     bool was_preempted; /* in the last pause, so not worth waiting for */
-    bool in_exhaustion_handler;
+    bool in_exhaustion_handler, in_destructor, walking;
     bool parked; /* stopped by run_stopped, as against a safe region */
 
     /* While stopped, the thread's references are in `stack_pointer` to `stack.high`, and `saved`.
@@ -57,12 +64,19 @@ typedef struct mutator {
     os_stack stack;
     char *stack_pointer;
     char *safe_frame; /* the frame that is in a safe region, or NULL */
-    uintptr_t *saved;
-    size_t saved_count, saved_capacity;
+    saved_words saved;
 
-    void *held;       /* a root: a new object, on its way to the caller */
+    tn_fiber *fiber; /* whose stack that is, or NULL */
+    tn_fiber home;   /* its own stack, while it is on another */
+    bool switching;
+
+    bool finalizing;
+    finalizer_list batch;
+    uint64_t calls_at_last_wait; /* of the finalizer thread */
+
+    void *held; /* a root: a new object on its way to the caller, or a queue that it waits on */
     void *newest_run; /* until the next safepoint, it may be written without barriers */
-    struct handle_chunk *handle_chunks;
+    handle_chunk *handle_chunks;
     struct tn_root *own_roots;
 
     size_t logged;
@@ -86,6 +100,18 @@ static inline void mutator_expect_running(const mutator *self, const char *actio
     }
 }
 
+/* The same, and also where it must not reach a safepoint. */
+static inline void mutator_expect_free_to_collect(const mutator *self, const char *action) {
+    mutator_expect_running(self, action);
+    if (self->switching) FATAL("%s after a switch of stacks, and before tn_fiber_resume", action);
+    if (self->visible.updating) FATAL("%s between tn_begin_update and tn_end_update", action);
+    if (self->in_destructor) FATAL("%s inside a destructor", action);
+}
+
+static inline handle_stack handles_of(const mutator *self) {
+    return (handle_stack){self->handle_chunks, self->visible.handles.top};
+}
+
 /* The calling thread's attachments, linked by `sibling`. */
 INTERNAL mutator *mutators_of_this_thread(void);
 
@@ -95,6 +121,9 @@ INTERNAL mutator *mutator_current(const world *threads);
 /* NULL if there is no memory. */
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
+
+/* Retires the finalizers that it has run, and gives back the rest of its batch. */
+INTERNAL void mutator_end_batch(mutator *self);
 
 /* These need the space's lock. The flush leaves nothing in a thread that the collector needs to
  * know of, except its roots. */

@@ -20,8 +20,8 @@ void preemption_allow(void) {
     if (UNLIKELY(TN_LOAD_(deferral.pending))) preempt_this_thread();
 }
 
-/* An update is asked to stop when it ends. On a fiber or a signal stack, the collector would not
- * know what to scan. */
+/* An update is asked to stop when it ends. On a stack that is not registered, the collector would
+ * not know what to scan. */
 static bool can_be_preempted(const char *stack_pointer) {
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
         TN_SET_(each->visible.interrupted, each->visible.updating != 0);

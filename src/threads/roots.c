@@ -27,37 +27,44 @@ void root_remove(world *threads, tn_root *root) {
     ledger_free(&threads->space->pool.ledger, root, sizeof *root);
 }
 
-static root_source words_at(const char *name, root_kind kind, void *start, size_t count) {
-    return (root_source){.name = name, .kind = kind, .start = start, .count = count};
+typedef void (*source_taker)(void *context, const root_source *source);
+
+static void take_words(source_taker take, void *context, const char *name, root_kind kind,
+                       void *start, size_t count) {
+    if (count)
+        take(context, &(root_source){.name = name, .kind = kind, .start = start, .count = count});
 }
 
-static void thread_sources(mutator *self, void (*take)(void *, const root_source *),
-                           void *context) {
-    root_source source;
+static void stack_sources(source_taker take, void *context, char *from, const char *high,
+                          const saved_words *saved) {
+    take_words(take, context, "a thread's stack", ROOT_AMBIGUOUS, from,
+               (size_t)(high - from) / WORD);
+    take_words(take, context, "a thread's registers", ROOT_AMBIGUOUS, saved->words, saved->count);
+}
+
+static void handle_sources(source_taker take, void *context, handle_stack handles) {
+    size_t count;
+    for (handle_chunk *chunk = NULL; (chunk = handles_next(handles, chunk, &count));)
+        take_words(take, context, "scoped handles", ROOT_REFERENCES, chunk->handles, count);
+}
+
+static void thread_sources(mutator *self, source_taker take, void *context) {
     for (size_t i = 0; i < self->leases.listed_count; i++) {
         const tn_buffer *buffer = &self->leases.buffers[self->leases.listed[i]];
         if (buffer->state != LEASE_SPARE) continue;
         char *spare = spare_cell(buffer) + 1; /* not the end of the cell before */
-        source = words_at("a spare cell", ROOT_AMBIGUOUS, &spare, 1);
-        take(context, &source);
+        take_words(take, context, "a spare cell", ROOT_AMBIGUOUS, &spare, 1);
     }
-    if (!self->precise || self->preempted) {
-        size_t depth = (size_t)(self->stack.high - self->stack_pointer) / WORD;
-        source = words_at("a thread's stack", ROOT_AMBIGUOUS, self->stack_pointer, depth);
-        take(context, &source);
-        source = words_at("a safe region", ROOT_AMBIGUOUS, self->saved, self->saved_count);
-        if (source.count) take(context, &source);
-    }
-    source = words_at("a new object", ROOT_REFERENCES, &self->held, 1);
-    take(context, &source);
-    source = words_at("a new object", ROOT_REFERENCES, &self->newest_run, 1);
-    take(context, &source);
-
-    size_t count;
-    for (handle_chunk *chunk = NULL; (chunk = handles_next(self, chunk, &count));) {
-        source = words_at("scoped handles", ROOT_REFERENCES, chunk->handles, count);
-        take(context, &source);
-    }
+    if (!self->precise || self->preempted)
+        stack_sources(take, context, self->stack_pointer, self->stack.high, &self->saved);
+    handle_sources(take, context, handles_of(self));
+    take_words(take, context, "a new object", ROOT_REFERENCES, &self->held, 1);
+    take_words(take, context, "a new object", ROOT_REFERENCES, &self->newest_run, 1);
+    if (!self->fiber) return;
+    take_words(take, context, "a running fiber", ROOT_REFERENCES, &self->fiber, 1);
+    stack_sources(take, context, self->home.stack_pointer, self->home.stack.high,
+                  &self->home.saved);
+    handle_sources(take, context, self->home.handles);
 }
 
 void roots_for_each(const world *threads, void (*take)(void *, const root_source *),
@@ -85,10 +92,10 @@ static void scan_root_values(const root_scan *scan, const root_source *source, v
 static void scan_ambiguous_source(void *argument, const root_source *source) {
     const root_scan *scan = argument;
     if (source->kind == ROOT_AMBIGUOUS) {
-        scan_ambiguous_range(scan->map, source->start, source->start + source->count * WORD,
+        scan_ambiguous_range(scan->map, source->start, source->start + source->count * WORD, NULL,
                              scan->visit, scan->context);
     } else if (source->kind == ROOT_VALUES && source->element->has_ambiguous) {
-        scan_root_values(scan, source, (visitor){ignore_reference, scan->visit.ambiguous});
+        scan_root_values(scan, source, ONLY_AMBIGUOUS(scan->visit.ambiguous));
     }
 }
 
@@ -99,9 +106,10 @@ static void scan_precise_source(void *argument, const root_source *source) {
             scan_reference(source->start + i * WORD, scan->visit, scan->context);
         }
     } else if (source->kind == ROOT_VALUES) {
-        scan_root_values(scan, source, (visitor){scan->visit.reference, ignore_ambiguous});
+        scan_root_values(scan, source,
+                         (visitor){scan->visit.reference, ignore_ambiguous, scan->visit.weak});
     } else if (source->kind == ROOT_CALLBACK) {
-        source->trace(&(tn_visitor){scan->visit.reference, scan->context, NULL}, source->start);
+        source->trace(&(tn_visitor){scan->map, scan->visit, scan->context, NULL}, source->start);
     }
 }
 

@@ -26,7 +26,7 @@ static void wait_for_resume(void *waiting) {
 static void note_stack_pointer(mutator *self, char *stack_pointer) {
     if (!self->precise && (stack_pointer < self->stack.low || stack_pointer > self->stack.high)) {
         FATAL("a thread reached a safepoint on a stack that is not its own, such as a fiber's; "
-              "only a precise thread may do that");
+              "register it with tn_fiber_new, and switch with TN_SWITCH");
     }
     self->stack_pointer = stack_pointer;
 }
@@ -83,36 +83,13 @@ void safepoint_poll(void) {
     if (pause_is_waiting()) run_stopped(NULL, NULL);
 }
 
-static void save_word(mutator *self, uintptr_t word) {
-    if (self->saved_count == self->saved_capacity) {
-        size_t capacity = max_size(2 * self->saved_capacity, 64);
-        uintptr_t *grown = realloc(self->saved, capacity * sizeof *grown);
-        if (!grown) FATAL("no memory to enter a safe region");
-        ledger_charge(&mutator_space(self)->pool.ledger, (capacity - self->saved_capacity) * WORD);
-        self->saved = grown;
-        self->saved_capacity = capacity;
-    }
-    self->saved[self->saved_count++] = word;
-}
-
-/* The function that enters a safe region goes on running, and may move a reference between its
- * frame and a register at any time. So both are copied now. Older frames stand still. */
-static NOINLINE UNSANITIZED void save_frame(mutator *self, const char *frame) {
-    const block_map *map = &mutator_space(self)->pool.map;
-    const volatile tn_word *slot = __builtin_frame_address(0);
-    for (; slot < (const tn_word *)frame; slot++) {
-        uintptr_t word = *slot;
-        if (map_may_concern(map, word)) save_word(self, word);
-    }
-}
-
 NOINLINE void safe_region_enter(mutator *self, char *frame) {
     __builtin_unwind_init();
     mutator_expect_running(self, "entering a safe region");
     if (self->visible.updating) FATAL("a safe region between tn_begin_update and tn_end_update");
     preemption_defer();
     note_stack_pointer(self, frame);
-    if (!self->precise) save_frame(self, frame);
+    if (!self->precise) saved_capture(&self->saved, &mutator_space(self)->pool, frame);
     self->safe_frame = frame;
     set_stopped(self);
     preemption_allow();
@@ -130,7 +107,7 @@ void safe_region_leave(mutator *self, const char *frame) {
         FETCH_SUB(self->world->parked, 1);
     }
     self->safe_frame = NULL;
-    self->saved_count = 0;
+    self->saved.count = 0;
     preemption_allow();
 }
 
@@ -164,7 +141,7 @@ static void request_stop(const world *threads, mutator *each) {
     if (each->was_preempted) interrupt(threads, each);
 }
 
-static void release(mutator *each) {
+static void let_go(mutator *each) {
     FETCH_AND(each->visible.status, ~(uint32_t)STATUS_REQUESTED);
     os_wake(&each->visible.status);
 }
@@ -173,7 +150,7 @@ static void release(mutator *each) {
  * be stopped. So the preempted ones run on until the late one has stopped, or for a while. */
 static void let_preempted_run(const world *threads, mutator *late, uint64_t deadline) {
     for (mutator *each = threads->mutators; each; each = each->next) {
-        if (has_stopped(each) && LOAD(each->preempted)) release(each);
+        if (has_stopped(each) && LOAD(each->preempted)) let_go(each);
     }
     wait_for_stop(late, deadline);
     for (mutator *each = threads->mutators; each; each = each->next) {
@@ -217,5 +194,5 @@ unsigned world_stop(world *threads) {
 }
 
 void world_resume(world *threads) {
-    for (mutator *each = threads->mutators; each; each = each->next) release(each);
+    for (mutator *each = threads->mutators; each; each = each->next) let_go(each);
 }

@@ -1,0 +1,46 @@
+/* Entry points for leaving the library's brackets and callbacks by longjmp or an exception. */
+#include "cycle/heap.h"
+#include "threads/safepoint.h"
+
+#include <string.h>
+
+/* After a jump out of a safe region, the thread runs for a moment while it counts as stopped, and
+ * overwrites the frames where the catcher's registers were kept. This copy of them stands still. */
+NOINLINE void tn_save_state(tn_thread *self, tn_state *state) {
+    __builtin_unwind_init();
+    mutator *thread = mutator_of(self);
+    mutator_expect_running(thread, "tn_save_state");
+    *state = (tn_state){.scope = self->handles,
+                        .fiber = thread->fiber,
+                        .updating = self->updating,
+                        .finalizing = thread->finalizing,
+                        .walking = thread->walking,
+                        .in_exhaustion_handler = thread->in_exhaustion_handler};
+    if (thread->precise) return;
+    preemption_defer();
+    saved_words *saved = &thread->saved;
+    saved_capture(saved, &mutator_space(thread)->pool, __builtin_dwarf_cfa());
+    for (size_t i = 0; i < COUNT_OF(state->registers) && saved->count; i++)
+        state->registers[i] = saved->words[--saved->count];
+    saved->count = 0;
+    preemption_allow();
+}
+
+void tn_restore_state(tn_thread *self, const tn_state *state) {
+    mutator *thread = mutator_of(self);
+    if (thread->safe_frame) safe_region_leave(thread, thread->safe_frame);
+    mutator_expect_running(thread, "a jump or an exception");
+    if (thread->in_destructor) FATAL("a jump or an exception out of a destructor");
+    if (thread->fiber != state->fiber)
+        FATAL("tn_restore_state of a state that was saved on another stack");
+
+    tn_scope_close(self, state->scope);
+    thread->in_exhaustion_handler = state->in_exhaustion_handler;
+    if (thread->finalizing && !state->finalizing) mutator_end_batch(thread);
+    if (thread->walking && !state->walking) {
+        thread->walking = false;
+        tn_enable_collection(self);
+    }
+    TN_SET_(self->updating, state->updating + 1);
+    tn_end_update(self);
+}

@@ -1,0 +1,135 @@
+#include "cycle/idle.h"
+
+#include "cycle/aftermath.h"
+#include "cycle/chores.h"
+#include "cycle/marking.h"
+#include "policy/external.h"
+#include "threads/safepoint.h"
+
+typedef enum {
+    TASK_NONE,
+    TASK_DESTROY,
+    TASK_TIDY, /* a step of clearing, sweeping or trimming, which has now been done */
+    TASK_MARK,
+    TASK_CLOSE,
+} cycle_task;
+
+/* What comes next in the cycle under way. */
+static cycle_task next_task(tn_heap *heap) {
+    if (destructors_are_waiting(heap)) return TASK_DESTROY;
+    heap_lock(heap);
+    cycle_task task = heap->sweeper.unfinished || heap->trim_target ? TASK_TIDY : TASK_NONE;
+    chore_sweep(heap, SWEEP_STEP);
+    chore_trim(heap);
+    if (heap_is_marking(heap)) task = LOAD(heap->marker.ran_dry) ? TASK_CLOSE : TASK_MARK;
+    heap_unlock(heap);
+    return task;
+}
+
+/* What a pause is likely to take now, if it has nothing to do but scavenge. */
+static uint64_t shortest_pause_ns(tn_heap *heap) {
+    heap_lock(heap);
+    const survival *last = &heap->scavenger.seen;
+    double share =
+        (double)budget_spent(heap) / (double)max_size(last->period_bytes, budget_spent(heap) + 1);
+    uint64_t tracing = (uint64_t)(share * (double)(last->scavenge_ns - last->roots_ns));
+    uint64_t total = max_size(budget_owed_ns(heap), tracing) + last->roots_ns + TN_MICROSECONDS(50);
+    heap_unlock(heap);
+    return total;
+}
+
+/* Returns false if there is no time for it, or collection is disabled. */
+static bool pause_within(mutator *self, pause_request request, uint64_t deadline) {
+    tn_heap *heap = heap_of(self);
+    request.goal = excess(deadline, os_nanoseconds());
+    if (request.cause == CAUSE_IDLE && request.goal < shortest_pause_ns(heap)) return false;
+    return pause_run(self, request) == PAUSE_DONE;
+}
+
+/* Returns whether the cycle is over, its destructors included. */
+static bool advance_cycle(mutator *self, collection_cause cause, uint64_t deadline) {
+    tn_heap *heap = heap_of(self);
+    for (unsigned turns = 0; os_nanoseconds() < deadline; safepoint_poll()) {
+        cycle_task task = next_task(heap);
+        if (task == TASK_NONE) return true;
+        if (task == TASK_DESTROY) run_destructors(heap, self, deadline);
+        if (task == TASK_CLOSE && !pause_within(self, (pause_request){.cause = cause},
+                                                cause == CAUSE_IDLE ? deadline : NO_DEADLINE))
+            break;
+        if (task != TASK_MARK) continue;
+        preemption_defer();
+        size_t done = mark_concurrently(&heap->marker, 0, deadline, SIZE_MAX);
+        preemption_allow();
+        if (!done) os_back_off(&turns);
+    }
+    return false;
+}
+
+bool collect_until(mutator *self, uint64_t deadline) {
+    tn_heap *heap = heap_of(self);
+    while (advance_cycle(self, CAUSE_IDLE, deadline)) {
+        bool old = collection_is_half_due(heap, COLLECT_FULL);
+        if (!old && !collection_is_half_due(heap, COLLECT_YOUNG)) return false;
+        pause_request request = {.kind = old ? COLLECT_MARKING : COLLECT_YOUNG,
+                                 .cause = CAUSE_IDLE};
+        if (!pause_within(self, request, deadline)) break;
+        /* In a tight heap, the next cycle is half due as soon as one ends. */
+        if (old) return !advance_cycle(self, CAUSE_IDLE, deadline) && !LOAD(heap->disabled);
+    }
+    return !LOAD(heap->disabled);
+}
+
+void external_shrink(tn_heap *heap, size_t bytes) {
+    external_memory *outside = &heap->external;
+    size_t before = FETCH_SUB(outside->bytes, bytes);
+    if (before < bytes)
+        FATAL("tn_external_freed of %zu bytes, when %zu were reported", bytes, before);
+    if (before - bytes < LOAD(outside->least)) STORE(outside->least, before - bytes);
+    if (before - bytes < LOAD(outside->least_in_period))
+        STORE(outside->least_in_period, before - bytes);
+}
+
+static external_need what_external_needs(tn_heap *heap) {
+    const external_memory *outside = &heap->external;
+    return external_check(LOAD(outside->bytes), LOAD(outside->least_in_period),
+                          LOAD(outside->least), LOAD(outside->floating), LOAD(heap->live_bytes));
+}
+
+static bool may_help(tn_heap *heap) {
+    heap_lock(heap);
+    bool allowed = duty_allows_help(heap->duty, PACE_BEHIND, os_nanoseconds());
+    heap_unlock(heap);
+    return allowed;
+}
+
+/* Such a program may allocate too little to move a cycle on by that. */
+static void drive_cycle(mutator *self, bool urgent) {
+    tn_heap *heap = heap_of(self);
+    if (!urgent && !may_help(heap)) return;
+    uint64_t started = os_nanoseconds();
+    bool over =
+        advance_cycle(self, CAUSE_EXTERNAL,
+                      urgent ? NO_DEADLINE : started + pacer_slice_ns(heap->options.pause_goal));
+    record_assist(heap, started);
+    if (over && what_external_needs(heap).old != EXTERNAL_FINE)
+        pause_run(self, (pause_request){.kind = COLLECT_MARKING, .cause = CAUSE_EXTERNAL});
+}
+
+void external_grow(mutator *self, size_t bytes) {
+    tn_heap *heap = heap_of(self);
+    FETCH_ADD(heap->external.bytes, bytes);
+    if (what_external_needs(heap).young)
+        pause_run(self, (pause_request){.kind = COLLECT_YOUNG, .cause = CAUSE_EXTERNAL});
+    if (destructors_are_waiting(heap)) destroy_for_a_slice(self);
+    if (LOAD(heap->disabled)) return;
+
+    external_need need = what_external_needs(heap);
+    if (need.old != EXTERNAL_FINE) {
+        drive_cycle(self, need.old == EXTERNAL_URGENT);
+    } else if (LOAD(heap->external.sweeping)) {
+        heap_lock(heap);
+        chore_sweep(heap, 4 * SWEEP_STEP);
+        STORE(heap->external.sweeping, heap->sweeper.unfinished);
+        heap_unlock(heap);
+    }
+}
