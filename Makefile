@@ -6,7 +6,7 @@ COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 
-.PHONY: all install demo test test-build bench bench-pauses docs format clean
+.PHONY: all install demo test test-build bench bench-pauses bench-features docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES)
@@ -40,6 +40,12 @@ bench-pauses: all
 	$(CC) -O2 -Iinclude bench/pauses.c build/release/libtenure.a -pthread -o build/release/pauses
 	build/release/pauses
 
+# References, finalizers and the rest, small and large, beside libgc: see bench/features.c.
+bench-features: all
+	@tools/need libgc-dev
+	$(CC) -O2 -Iinclude bench/features.c build/release/libtenure.a -lgc -pthread -o build/release/features
+	build/release/features $(FEATURE)
+
 # Rewrites the table in docs/options.md from the library's own.
 docs: test-build
 	build/test/tests/options_page > build/options.txt
@@ -47,7 +53,7 @@ docs: test-build
 
 format:
 	@tools/need clang-format
-	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+	git ls-files '*.c' '*.h' '*.cpp' '*.hpp' | xargs clang-format -i
 
 clean:
 	rm -rf build

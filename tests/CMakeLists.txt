@@ -29,10 +29,14 @@ foreach(suite types young old roots threads random bulk preempt finalizers embed
   set_tests_properties(test_${suite}_stressed PROPERTIES ENVIRONMENT TEST_STRESS=29)
 endforeach()
 
-add_executable(test_header test_header.cpp)
-tenure_own_code(test_header)
-target_link_libraries(test_header tenure)
-add_test(NAME test_header COMMAND test_header)
+# Programs that use the shared library as its users would.
+foreach(source test_header.cpp test_classes.cpp jit_client.c)
+  get_filename_component(client ${source} NAME_WE)
+  add_executable(${client} ${source})
+  tenure_own_code(${client})
+  target_link_libraries(${client} tenure)
+  add_test(NAME ${client} COMMAND ${client})
+endforeach()
 
 add_executable(options_page options_page.c)
 tenure_own_code(options_page)

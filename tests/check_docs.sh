@@ -9,21 +9,36 @@ grep '^|' docs/options.md >"$build/documented_options"
     exit 1
 }
 
-# Every line of C in the guide is a line of the example.
-sed 's/^ *//' examples/lisp/*.[ch] >"$build/example_lines"
-# shellcheck disable=SC2016 # the backquotes are Markdown's
-if sed -n '/^```c$/,/^```$/{/^```/d;s/^ *//;p}' docs/guide.md | grep -vxFf "$build/example_lines"; then
-    echo "those lines of docs/guide.md are not in examples/lisp"
-    exit 1
-fi
+# expect_in_example PAGE SOURCE...: every line of C in the page is a line of the example.
+expect_in_example() {
+    page=$1
+    shift
+    sed 's/^ *//' "$@" >"$build/example_lines"
+    # shellcheck disable=SC2016 # the backquotes are Markdown's
+    if sed -n '/^```c$/,/^```$/{/^```/d;s/^ *//;p}' "$page" | grep -vxFf "$build/example_lines"; then
+        echo "those lines of $page are not in $1"
+        exit 1
+    fi
+}
+expect_in_example docs/guide.md examples/lisp/*.[ch]
+expect_in_example docs/porting.md examples/porting.c
 
 # The reference names every public function and macro.
-grep -ohE '\b(tn|TN)_[A-Za-z_]*[A-Za-z]\(' include/tenure.h include/tenure/define.h | tr -d '(' |
+grep -ohE '\b(tn|TN)_[A-Za-z_]*[A-Za-z]\(' include/tenure.h include/tenure/control.h \
+    include/tenure/define.h include/tenure/references.h | tr -d '(' |
     grep -v tn_member_must | sort -u | while read -r name; do
-    grep -qw "$name" docs/api.md || { echo "docs/api.md lacks $name" && exit 1; }
+    grep -qw "$name" docs/api.md docs/references.md docs/jit.md || { echo "the docs lack $name" && exit 1; }
 done
 
+expect() { [ "$1" = "$2" ] || { echo "an example gave $1, not $2" && exit 1; }; }
+
+lisp=$PWD/examples/lisp
+cd "$build"
 for options in "" "max_heap=1m" "stress=53 verify"; do
-    result=$(TENURE_OPTIONS=$options "$build/examples/lisp" <examples/lisp/trees.lisp)
-    [ "$result" = "(2 4 8 16 32 64 128 256)" ] || { echo "lisp gave $result" && exit 1; }
+    export TENURE_OPTIONS="$options"
+    expect "$(examples/lisp <"$lisp/trees.lisp")" "(2 4 8 16 32 64 128 256)"
+    expect "$(examples/porting)" 2000
+    rm -f scribbles
+    expect "$(prlimit --nofile=64 examples/lisp <"$lisp/weak.lisp")" "(42 . t)"
+    expect "$(sort -u scribbles | wc -l)" 3000
 done

@@ -34,6 +34,11 @@ build_with_cmake fetched "include(FetchContent)
 FetchContent_Declare(Tenure SOURCE_DIR $source)
 FetchContent_MakeAvailable(Tenure)" Tenure::tenure
 
+sed -n 's/^TN_PATH [^(]*\(tn_[a-z_]*\)(.*/\1/p' "$source/include/tenure.h" | while read -r name; do
+    nm -D --defined-only "$library/libtenure.so" | grep -qw "$name" || { echo "$name is not exported" && exit 1; }
+    grep -qw "$name" "$source/docs/jit.md" || { echo "docs/jit.md lacks $name" && exit 1; }
+done
+
 if { nm -D --defined-only "$library/libtenure.so" && nm -g --defined-only "$library/libtenure.a"; } |
     awk 'NF == 3 { print $3 }' | grep -v '^tn_'; then
     echo "those names are exported, but are not public"

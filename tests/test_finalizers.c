@@ -238,6 +238,17 @@ TEST(ten_million_finalizable_objects_fit_in_64_mib) {
     assert_true(stats().used_bytes < 2 * MIB);
 }
 
+TEST(short_lived_finalizable_objects_do_not_make_a_heap_grow) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .manual_finalizers = true, .gc_threads = TN_NONE);
+    size_t count = 0;
+    for (size_t i = 0; i < (SANITIZED ? 1000000 : 8000000); i++) {
+        finalizable(0, count_run, &count);
+        if (i % 1000) continue;
+        drain();
+        assert_true(heap->space.old_bytes < 40 * MIB);
+    }
+}
+
 static void count_slowly(tn_thread *thread, void *object, void *counter) {
     TN_BLOCKING(thread, poll(NULL, 0, 2));
     count_run(thread, object, counter);

@@ -36,10 +36,41 @@ static Value vector_set(Value arguments) {
     return NIL;
 }
 
-static Value display(Value arguments) {
-    print(stdout, car(arguments));
-    putchar('\n');
+static Value write_line(FILE *out, Value value) {
+    print(out, value);
+    (void)fputc('\n', out);
     return NIL;
+}
+
+static Value display(Value arguments) { return write_line(stdout, car(arguments)); }
+static Value write_to(Value arguments) {
+    return write_line(stream_of(car(arguments)), second(arguments));
+}
+static Value file_open(Value arguments) { return open_file(car(arguments)); }
+
+static Value file_close(Value arguments) {
+    close_file(car(arguments));
+    return NIL;
+}
+
+static Value new_table(Value arguments) {
+    (void)arguments;
+    return make_table();
+}
+
+static Value table_ref(Value arguments) { return table_get(car(arguments), second(arguments)); }
+static Value table_size(Value arguments) {
+    return from_integer((intptr_t)table_count(car(arguments)));
+}
+
+static Value table_put(Value arguments) {
+    table_set(car(arguments), second(arguments), second(cdr(arguments)));
+    return NIL;
+}
+
+static Value collect(Value arguments) {
+    collect_garbage();
+    return arguments;
 }
 
 static void define_global(Value name, Value value) {
@@ -72,6 +103,14 @@ void start_evaluator(void) {
         {"vector-ref", vector_get},
         {"vector-set!", vector_set},
         {"display", display},
+        {"open-file", file_open},
+        {"write-to", write_to},
+        {"close-file", file_close},
+        {"make-weak-table", new_table},
+        {"table-set!", table_put},
+        {"table-ref", table_ref},
+        {"table-count", table_size},
+        {"collect", collect},
         {"t", NULL},
     };
     for (size_t i = 0; i < sizeof primitives / sizeof *primitives; i++) {

@@ -29,9 +29,17 @@ typedef struct {
     char name[];
 } Symbol;
 
+typedef struct {
+    tn_weak_map *entries;
+} Table;
+
+typedef struct {
+    FILE *stream; /* NULL once it is closed */
+} File;
+
 extern tn_heap *heap;
 extern tn_thread *self;
-extern tn_type pair_type, closure_type, vector_type, symbol_type;
+extern tn_type pair_type, closure_type, vector_type, symbol_type, table_type, file_type;
 
 static inline Value from_integer(intptr_t number) { return (Value)number << 1 | 1; }
 static inline bool is_integer(Value value) { return value & 1; }
@@ -53,6 +61,18 @@ void print(FILE *out, Value value);
 
 static inline Value car(Value pair) { return ((Pair *)to_object(pair, pair_type))->car; }
 static inline Value cdr(Value pair) { return ((Pair *)to_object(pair, pair_type))->cdr; }
+
+/* table.c */
+Value make_table(void);
+void table_set(Value table, Value key, Value value);
+Value table_get(Value table, Value key);
+size_t table_count(Value table);
+
+/* file.c */
+void collect_garbage(void);
+Value open_file(Value name);
+FILE *stream_of(Value value);
+void close_file(Value value);
 
 /* read.c: returns false at the end of the input. */
 bool read_value(FILE *in, Value *value);

@@ -7,7 +7,7 @@
 
 tn_heap *heap;
 tn_thread *self;
-tn_type pair_type, closure_type, vector_type, symbol_type;
+tn_type pair_type, closure_type, vector_type, symbol_type, table_type, file_type;
 
 static Pair *symbols;
 
@@ -29,10 +29,12 @@ static void define_types(void) {
                                     VALUE(Closure, environment));
     vector_type = TN_DEFINE_TAIL(heap, Vector, items, item);
     symbol_type = TN_DEFINE_TAIL(heap, Symbol, name, TN_DEFINE(heap, char), VALUE(Symbol, global));
+    table_type = TN_DEFINE(heap, Table, entries);
+    file_type = TN_DEFINE(heap, File);
 }
 
 void start_heap(void) {
-    heap = tn_heap_create(NULL);
+    heap = tn_heap_create(&(tn_options){.manual_finalizers = true});
     if (!heap) exit(EXIT_FAILURE);
     self = tn_attach(heap);
     tn_on_exhaustion(heap, out_of_memory, NULL);

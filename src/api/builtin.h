@@ -41,18 +41,19 @@ static inline void expect_type(const tn_thread *self, const char *action, const 
 }
 
 /* Allocates, and keeps two references up to date meanwhile, for a thread that is precise. */
-static inline void *new_keeping(tn_thread *self, tn_type of, size_t length, void **first,
-                                void **second) {
-    tn_scope scope = tn_scope_open(self);
-    tn_handle *one = tn_handle_new(self, *first),
-              *other = one ? tn_handle_new(self, *second) : NULL;
-    void *object = !other ? NULL : length ? tn_new_array(self, of, length) : tn_new(self, of);
-    if (other) {
-        *first = one->object;
-        *second = other->object;
-        __asm__ volatile("" : "+r"(*first), "+r"(*second));
-    }
-    tn_scope_close(self, scope);
+INTERNAL void *new_keeping_in_handles(tn_thread *self, tn_type of, void **first, void **second);
+
+/* The same, with no handles if the buffer has a cell. A preemption could take that away. */
+ALWAYS_INLINE void *new_keeping(tn_thread *self, tn_type of, void **first, void **second) {
+    const tn_buffer *buffer = (const tn_buffer *)(const void *)((const char *)self + of->buffer);
+    tn_begin_update(self);
+    void *object = buffer->cursor != buffer->limit ? tn_new(self, of) : NULL;
+    tn_end_update(self);
+    if (LIKELY(object)) return object;
+    void *kept[] = {*first, *second};
+    object = new_keeping_in_handles(self, of, &kept[0], &kept[1]);
+    *first = kept[0];
+    *second = kept[1];
     return object;
 }
 

@@ -105,23 +105,30 @@ void finalizer_thread_dismiss(tn_heap *heap) {
     pthread_join(heap->finalizer_thread.thread, NULL);
 }
 
-/* This is no safepoint: if a pause comes, the thread stops as though it had been preempted. The
- * finalizer thread may be waiting for a lock of the caller's, so one that made no progress during
- * the last wait is not waited for. */
-static void let_finalizers_catch_up(mutator *self) {
+/* They must run half as fast again as they are registered. This is no safepoint: if a pause comes,
+ * the thread stops as though it had been preempted. The finalizer thread may be waiting for a lock
+ * of the caller's, so one that has made no progress since the last wait is not waited for. */
+static void let_finalizers_catch_up(mutator *self, uint64_t enough) {
     tn_heap *heap = heap_of(self);
     const finalizer_set *set = &heap->space.finalizers;
-    uint64_t calls = LOAD(heap->finalizer_thread.calls), started = os_nanoseconds();
+    uint64_t calls = LOAD(heap->finalizer_thread.calls);
     if (!finalizers_are_working(self) || calls == self->calls_at_last_wait ||
         self->visible.updating)
         return;
-    uint64_t deadline = started + pacer_slice_ns(heap->options.pause_goal),
-             enough = LOAD(set->retired) + 2 * REGISTERED_PER_CHECK;
+    uint64_t deadline = os_nanoseconds() + pacer_slice_ns(heap->options.pause_goal);
     for (unsigned turns = 0; LOAD(set->retired) < enough && os_nanoseconds() < deadline;
          os_back_off(&turns)) {
         if (pause_is_waiting()) preempt_this_thread();
     }
     self->calls_at_last_wait = calls;
+}
+
+/* How many should have been retired by now; zero if enough have. Needs the notes' lock. */
+static uint64_t check_pace(finalizer_set *set) {
+    if (LIKELY(set->registered % REGISTERED_PER_CHECK)) return 0;
+    uint64_t due = min_size(set->due, set->retired) + REGISTERED_PER_CHECK * 3 / 2;
+    set->due = set->backlog > LONG_BACKLOG ? due : excess(set->retired, LONG_BACKLOG / 4);
+    return set->due > set->retired ? set->due : 0;
 }
 
 /* ---- Entry points ---- */
@@ -139,22 +146,20 @@ bool tn_set_finalizer(tn_thread *self, void *object, tn_finalizer_fn function, v
     if (fault) report("tn_set_finalizer: %s", fault);
     if (fault || (!heap->options.manual_finalizers && !have_finalizer_thread(heap))) return false;
 
-    notebook *notes = enter_notes(thread);
-    cell_ref cell = object_for(thread, "tn_set_finalizer", object);
-    finalizer_replace(&objects->finalizers, notes, cell, function, data);
+    cell_ref cell = enter_notes_for(thread, "tn_set_finalizer", object);
+    finalizer_replace(&objects->finalizers, &objects->notes, cell, function, data);
     barrier_shade(objects, cell);
     owe_for_note(objects, cell, NS_TO_SPARE);
-    bool behind = objects->finalizers.registered % REGISTERED_PER_CHECK == 0 &&
-                  objects->finalizers.backlog > LONG_BACKLOG;
+    uint64_t due = check_pace(&objects->finalizers);
     leave_notes(thread);
-    if (UNLIKELY(behind)) let_finalizers_catch_up(thread);
+    if (UNLIKELY(due)) let_finalizers_catch_up(thread, due);
     return true;
 }
 
 bool tn_cancel_finalizer(tn_thread *self, void *object) {
     mutator *thread = mutator_of(self);
-    notebook *notes = enter_notes(thread);
-    cell_ref cell = object_for(thread, "tn_cancel_finalizer", object);
+    cell_ref cell = enter_notes_for(thread, "tn_cancel_finalizer", object);
+    notebook *notes = &mutator_space(thread)->notes;
     bool cancelled = cell.block &&
                      finalizer_replace(&mutator_space(thread)->finalizers, notes, cell, NULL, NULL);
     leave_notes(thread);
@@ -187,12 +192,14 @@ size_t tn_run_finalizers(tn_thread *self, tn_order order, size_t most) {
     /* Those that become ready meanwhile are not waited for, so this ends. */
     size_t count = 0;
     uint64_t enough = LOAD(set->retired) + LOAD(set->backlog);
-    while (count < most && LOAD(set->backlog) && LOAD(set->retired) < enough) {
+    for (unsigned turns = 0; count < most && LOAD(set->backlog) && LOAD(set->retired) < enough;) {
         finalizer_list batch = take_batch(thread, min_size(most - count, FINALIZERS_PER_BATCH));
         if (batch.first) {
             count += run_batch(thread, batch, NULL);
+        } else if (turns < 220) { /* another thread has the rest */
+            os_back_off(&turns);
         } else {
-            wait_safely(thread, &(uint32_t){0}, 0, TN_MICROSECONDS(50)); /* for another thread's */
+            wait_safely(thread, &(uint32_t){0}, 0, TN_MICROSECONDS(50));
         }
     }
     return count;

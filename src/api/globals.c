@@ -39,7 +39,7 @@ static tn_global *pop_free_handle(tn_heap *heap) {
 /* `*object` is kept up to date across the allocation. */
 static bool add_handle_page(tn_thread *self, void **object) {
     tn_heap *heap = tn_heap_of(self);
-    handle_page *page = new_keeping(self, heap->types.handle_page, 0, object, &(void *){NULL});
+    handle_page *page = new_keeping(self, heap->types.handle_page, object, &(void *){NULL});
     if (!page) return false;
 
     heap_lock(heap);

@@ -65,11 +65,11 @@ static bool assemble(tn_heap *heap) {
     heap->young = young_first_plan(options->pause_goal);
     heap->history = pacer_first_history();
     budget_renew(heap);
-    bool whole = marker_init(&heap->marker, threads, &heap->crew) &&
-                 scavenger_init(&heap->scavenger, threads, &heap->crew) &&
-                 threads->candidates.slots &&
-                 side_create(&objects->notes.side, &objects->pool.ledger,
-                             side_addresses(&objects->pool), objects->pool.limit);
+    bool whole =
+        marker_init(&heap->marker, threads, &heap->crew) &&
+        scavenger_init(&heap->scavenger, threads, &heap->crew) && threads->candidates.slots &&
+        side_create(&objects->notes.side, &objects->pool.ledger, side_addresses(&objects->pool),
+                    objects->pool.limit, objects->pool.faults_may_be_huge);
     if (!whole) report("no memory for a new heap");
     return whole;
 }

@@ -6,15 +6,6 @@
 
 enum { NS_TO_MOVE_NOTE = 25 };
 
-cell_ref object_for(mutator *self, const char *action, const void *address) {
-    mutator_expect_running(self, action);
-    const block_map *map = &mutator_space(self)->pool.map;
-    cell_ref cell = cell_around(map, address);
-    if (!cell.block && map_contains(map, address))
-        FATAL("%s of %p, which is free memory", action, address);
-    return cell;
-}
-
 /* Every bit of the result depends on all of the number's. It is never zero. */
 static uint32_t scramble(uint64_t number) {
     for (int round = 0; round < 2; round++)
@@ -35,8 +26,8 @@ uint32_t tn_hash(tn_thread *self, const void *object) {
         tn_keep_alive(object);
         return hash;
     }
-    notebook *notes = enter_notes(thread);
-    cell_ref cell = object_for(thread, "tn_hash", object);
+    notebook *notes = &mutator_space(thread)->notes;
+    cell_ref cell = enter_notes_for(thread, "tn_hash", object);
     hash = note_get(notes, cell, NOTE_HASH);
     if (!hash) {
         hash = scramble(++notes->hashes_given);
@@ -49,8 +40,8 @@ uint32_t tn_hash(tn_thread *self, const void *object) {
 
 static void count_up(tn_thread *self, const char *action, const void *object, note_kind kind) {
     mutator *thread = mutator_of(self);
-    notebook *notes = enter_notes(thread);
-    cell_ref cell = object_for(thread, action, object);
+    notebook *notes = &mutator_space(thread)->notes;
+    cell_ref cell = enter_notes_for(thread, action, object);
     if (cell.block) {
         uint32_t count = note_get(notes, cell, kind);
         if (count == UINT32_MAX) FATAL("%s of one object, over four billion times", action);
@@ -63,8 +54,8 @@ static void count_up(tn_thread *self, const char *action, const void *object, no
 
 static void count_down(tn_thread *self, const char *action, const void *object, note_kind kind) {
     mutator *thread = mutator_of(self);
-    notebook *notes = enter_notes(thread);
-    cell_ref cell = object_for(thread, action, object);
+    notebook *notes = &mutator_space(thread)->notes;
+    cell_ref cell = enter_notes_for(thread, action, object);
     if (cell.block) {
         uint32_t count = note_get(notes, cell, kind);
         if (!count)

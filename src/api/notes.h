@@ -18,7 +18,22 @@ static inline void leave_notes(mutator *self) {
 
 /* The object around an address, or none if that is outside the heap. Aborts if it is free memory.
  */
-INTERNAL cell_ref object_for(mutator *self, const char *action, const void *address);
+ALWAYS_INLINE cell_ref object_for(mutator *self, const char *action, const void *address) {
+    mutator_expect_running(self, action);
+    const block_map *map = &mutator_space(self)->pool.map;
+    cell_ref cell = cell_around(map, address);
+    if (!cell.block && map_contains(map, address))
+        FATAL("%s of %p, which is free memory", action, address);
+    return cell;
+}
+
+/* Both of those, holding the lock for no longer than it must. */
+ALWAYS_INLINE cell_ref enter_notes_for(mutator *self, const char *action, const void *address) {
+    preemption_defer();
+    cell_ref cell = object_for(self, action, address);
+    notes_lock(&mutator_space(self)->notes);
+    return cell;
+}
 
 /* An object has gained a note. If it is young, the next scavenge may spend this long on that. Needs
  * the notes' lock. */

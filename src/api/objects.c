@@ -1,4 +1,5 @@
 /* Entry points for objects: allocation's slow path, resizing, and what an object can be asked. */
+#include "api/builtin.h"
 #include "api/bulk.h"
 #include "cycle/allocate.h"
 
@@ -9,6 +10,19 @@ void *tn_allocate_slow(tn_thread *self, tn_type handle, size_t length) {
     if (UNLIKELY(length && !type_is_array(of)))
         FATAL("tn_new_array of %s, which has no tail", of->name);
     return allocate(mutator_of(self), of, type_size(of, length));
+}
+
+NOINLINE void *new_keeping_in_handles(tn_thread *self, tn_type of, void **first, void **second) {
+    tn_scope scope = tn_scope_open(self);
+    tn_handle *one = tn_handle_new(self, *first),
+              *other = one ? tn_handle_new(self, *second) : NULL;
+    void *object = other ? tn_new(self, of) : NULL;
+    if (other) {
+        *first = one->object;
+        *second = other->object;
+    }
+    tn_scope_close(self, scope);
+    return object;
 }
 
 /* The head of the block that holds an object, or NULL. */

@@ -51,9 +51,11 @@ static void touch_soft(tn_thread *self, tn_ref *ref) {
     TN_SET_(*last_used, now + 1);
 }
 
-static strength strength_of(tn_thread *self, const char *action, const tn_ref *ref) {
+static inline strength strength_of(tn_thread *self, const char *action, const tn_ref *ref) {
     const type *of = type_at(self, ref);
-    if (!of || !of->has_weak || !strength_is_of_ref(of->fields[0].strength))
+    if (LIKELY(of == type_from(heap_of(mutator_of(self))->types.refs[TN_WEAK])))
+        return STRENGTH_WEAK;
+    if (!of || !of->leads_weakly || !strength_is_of_ref(of->fields[0].strength))
         fail_for_type(action, of, "tn_ref");
     return of->fields[0].strength;
 }
@@ -67,7 +69,7 @@ tn_ref *tn_ref_new(tn_thread *self, tn_strength kind, void *object, tn_queue *qu
     }
     if (queue) expect_type(self, "tn_ref_new", queue, types->queue);
     void *link = queue;
-    tn_ref *ref = new_keeping(self, types->refs[kind], 0, &object, &link);
+    tn_ref *ref = new_keeping(self, types->refs[kind], &object, &link);
     if (!ref) return NULL;
     if (kind == TN_SOFT) touch_soft(self, ref);
     tn_init(&ref->link, link);
@@ -162,7 +164,7 @@ int tn_queue_descriptor(tn_thread *self, tn_queue *queue) {
 /* ---- Ephemerons ---- */
 
 tn_ephemeron *ephemeron_new(tn_thread *self, tn_type of, void *key, void *value) {
-    tn_ephemeron *entry = new_keeping(self, of, 0, &key, &value);
+    tn_ephemeron *entry = new_keeping(self, of, &key, &value);
     if (!entry || !key) return entry;
     tn_init(&entry->key, key);
     TN_IN_ORDER_(); /* with no key, the value is not traced */

@@ -79,11 +79,7 @@ void tn_log_store(tn_thread *self, const void *holder, uintptr_t word) {
 
 bool tn_grow_handles(tn_thread *self) {
     preemption_defer();
-    mutator *thread = mutator_of(self);
-    handle_stack handles = handles_of(thread);
-    bool grown = handles_grow(&handles, &mutator_space(thread)->pool);
-    thread->handle_chunks = handles.chunks;
-    self->handles.top = handles.top;
+    bool grown = mutator_grow_handles(mutator_of(self));
     preemption_allow();
     return grown;
 }

@@ -35,6 +35,8 @@ tn_type define_weak_holder(tn_heap *heap, const char *name, size_t size, strengt
     type *made = type_from_layout(&heap->space.types, &layout);
     if (!made) return NULL;
     made->fields[0].strength = of;
+    made->leads_weakly = true;
+    made->other_refs = (uint8_t)((bit_mask(references) - 1) << weak_words);
     made->indivisible = of == STRENGTH_EPHEMERON;
     return adopt_type(heap, made);
 }

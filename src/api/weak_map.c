@@ -48,11 +48,21 @@ static map_entry **find_entry(tn_thread *self, const tn_weak_map *map, const voi
     return *link ? link : NULL;
 }
 
+/* The first of a chain. Entries are scattered, so this also fetches for the chains that come next.
+ */
+static map_entry *chain_at(const tn_weak_map *map, size_t bucket) {
+    enum { AHEAD = 16 };
+    const map_entry *soon = map->buckets[(bucket + AHEAD / 2) & (map->bucket_count - 1)];
+    if (soon) __builtin_prefetch(soon->next);
+    __builtin_prefetch(map->buckets[(bucket + AHEAD) & (map->bucket_count - 1)]);
+    return map->buckets[bucket];
+}
+
 size_t tn_weak_map_count(tn_thread *self, const tn_weak_map *map) {
     expect_map(self, map);
     size_t count = 0;
     for (size_t i = 0; i < map->bucket_count; i++) {
-        for (const map_entry *entry = map->buckets[i]; entry; entry = entry->next)
+        for (const map_entry *entry = chain_at(map, i); entry; entry = entry->next)
             count += entry_key(self, entry) != NULL;
     }
     return count;
@@ -67,8 +77,8 @@ static bool rebuild(tn_thread *self, const tn_handle *held, tn_handle *fresh) {
 
     live = 0;
     for (size_t i = 0; i < ((tn_weak_map *)held->object)->bucket_count; i++) {
-        map_entry **from = &((tn_weak_map *)held->object)->buckets[i], **to = fresh->object;
-        for (map_entry *entry = *from, *next; entry; entry = next) {
+        map_entry **to = fresh->object;
+        for (map_entry *entry = chain_at(held->object, i), *next; entry; entry = next) {
             next = entry->next;
             if (!entry_key(self, entry)) continue;
             tn_store(self, &entry->next, to[entry->hash & (count - 1)]);

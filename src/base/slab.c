@@ -5,18 +5,26 @@
 /* As far as a record_id reaches. */
 #define MOST_SIDE_PAGES ((WORD << 32) / SIDE_PAGE)
 
+/* Huge pages start this far in. */
+#define SMALL_SIDE_PAGES (16 * MIB)
+
 static size_t side_reserved_bytes(const side_memory *side) {
     return side->page_count * (SIDE_PAGE + sizeof(side_page));
 }
 
-bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit) {
+bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit,
+                 bool faults_may_be_huge) {
     *side = (side_memory){.ledger = account,
                           .high = 1, /* so that no record has the id zero */
                           .page_count = (uint32_t)min_size(bytes / SIDE_PAGE, MOST_SIDE_PAGES),
                           .most_warm = (uint32_t)(min_size(limit / 32, 8 * MIB) / SIDE_PAGE)};
-    side->base = os_reserve(side_reserved_bytes(side), SIDE_PAGE);
-    if (side->base) side->pages = (side_page *)(side->base + (size_t)side->page_count * SIDE_PAGE);
-    return side->base != NULL;
+    side->base = os_reserve(side_reserved_bytes(side), OS_HUGE_PAGE);
+    if (!side->base) return false;
+    bytes = (size_t)side->page_count * SIDE_PAGE;
+    side->pages = (side_page *)(side->base + bytes);
+    if (faults_may_be_huge)
+        os_use_huge_pages(side->base + SMALL_SIDE_PAGES, excess(bytes, SMALL_SIDE_PAGES), true);
+    return true;
 }
 
 void side_destroy(side_memory *side) { os_release(side->base, side_reserved_bytes(side)); }

@@ -36,7 +36,8 @@ typedef struct side_memory {
 } side_memory;
 
 /* Reserves `bytes`, and keeps free pages at hand in proportion to `limit`. False if it cannot. */
-INTERNAL bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit);
+INTERNAL bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit,
+                          bool faults_may_be_huge);
 INTERNAL void side_destroy(side_memory *side);
 
 /* Gives the free pages back to the system. */

@@ -20,7 +20,8 @@ bool marking_lets_stay(world *threads, const void *slot, strength of, void *obje
     return weak_stays(&verdict, slot, of, &object);
 }
 
-void mark_spared(space *objects) {
+size_t mark_spared(space *objects) {
+    size_t bytes = 0;
     for (sheet *spared = objects->notes.sheets[NOTE_SPARED]; spared; spared = spared->next) {
         block *head = spared->block;
         size_t cells = 0;
@@ -29,9 +30,10 @@ void mark_spared(space *objects) {
             head->mark[word] |= spared->present[word];
             cells += count_ones(spared->present[word]);
         }
-        spared->count = cells;
-        objects->marked_bytes += cells * head->cell_size;
+        bytes += cells * head->cell_size;
     }
+    objects->marked_bytes += bytes;
+    return bytes;
 }
 
 static void settle_if_marked(void *context, cell_ref cell, size_t from, size_t to) {

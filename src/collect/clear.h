@@ -13,8 +13,9 @@
 /* Whether a weak slot that holds `object` keeps it. Good from mark_spared until clearing ends. */
 INTERNAL bool marking_lets_stay(world *threads, const void *slot, strength of, void *object);
 
-/* In the closing pause, once nothing is grey. The first gives the spared objects their marks. */
-INTERNAL void mark_spared(space *objects);
+/* In the closing pause, once nothing is grey. The first gives the spared objects their marks, and
+ * returns their bytes. */
+INTERNAL size_t mark_spared(space *objects);
 INTERNAL void clear_in_pause(const trailer *marking);
 
 /* Settles one block, under the space's lock. If there is none left, ends the clearing. */

@@ -111,10 +111,8 @@ static void shade_ambiguous(void *context, const void *word, const void *holder)
 
 static void shade_weak(void *context, const weak_slot *weak) {
     mark_worker *self = context;
-    weak_reach reach = trail_meet_weak(&self->phase->trailer, weak, false);
-    if (reach == REACH_NEITHER) return;
-    shade_shared(self, (void *)load_slot(reach == REACH_OBJECT ? weak->slot : weak->value),
-                 weak->holder);
+    void *strong = trail_meet_weak(&self->phase->trailer, &self->found, weak, false);
+    if (strong) shade_shared(self, (void *)load_slot(strong), weak->holder);
 }
 
 #define SHADE_ALONE ((visitor){shade_alone, shade_ambiguous, shade_weak})
@@ -240,6 +238,7 @@ static void end_step(mark_worker *worker) {
         publish_marks(worker, each);
         *each = (pending_marks){0};
     }
+    trail_take_findings(&worker->phase->trailer, &worker->found);
     FETCH_ADD(worker->phase->space->marked_bytes, worker->marked_bytes);
     worker->marked_bytes = 0;
     worklist_release(&worker->grey);
@@ -315,7 +314,8 @@ bool mark_in_pause(marker *self, uint64_t deadline) {
 /* The second round looks at every waiting key, but must be able to end if it finds nothing. */
 static bool trail_in_pause(trailer *self, uint64_t deadline, bool second_round) {
     while (trail_step(self, true, 2 * BATCH)) {
-        if ((!second_round || !pile_is_empty(&self->grey)) && os_nanoseconds() >= deadline)
+        if ((!second_round || !pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs)) &&
+            os_nanoseconds() >= deadline)
             return false;
     }
     return true;

@@ -36,6 +36,7 @@ typedef struct mark_worker {
     uint64_t deadline;
     bool in_pause;
     pending_marks pending[PENDING_WORDS];
+    weak_findings found;
     worklist grey;
 } mark_worker;
 

@@ -55,7 +55,9 @@ static void wake_young_waiters(scavenger *self, cell_ref key) {
 
 void watch_reached(scavenge_worker *self, cell_ref cell) {
     scavenger *phase = self->phase;
-    if (phase->sparing) note_set(&phase->space->notes, cell, NOTE_SPARED, true);
+    if (phase->sparing)
+        sheet_add_flags(sheet_for(&phase->space->notes, cell.block, NOTE_SPARED), cell.index / 64,
+                        bit_mask(cell.index));
     if (self->watchful && cell.block->sheets[NOTE_WAITERS]) wake_young_waiters(phase, cell);
 }
 
@@ -67,8 +69,10 @@ static bool for_each_young_note(scavenger *self, note_kind kind, bool reached,
     for (block *from = self->condemned; from; from = from->next) {
         const sheet *noted = sheet_of(&self->space->notes, from, kind);
         if (!noted) continue;
-        FOR_EACH_NOTED (cell, noted) {
-            if (is_reached(cell) == reached) action(self, cell);
+        for (size_t word = 0; word < cell_words(from); word++) {
+            FOR_EACH_BIT (bit,
+                          noted->present[word] & (reached ? from->mark[word] : ~from->mark[word]))
+                action(self, (cell_ref){from, word * 64 + bit});
         }
         if (!trace_watchfully(self)) return false;
     }

@@ -30,47 +30,54 @@ static void note_weak_holder(trailer *self, const void *holder) {
     }
 }
 
-static void record_if_candidate(const trailer *self, const void *object, const void *holder) {
+static inline void record_if_candidate(const trailer *self, const void *object,
+                                       const void *holder) {
     const block_map *map = &self->space->pool.map;
     if (state_has(map, object, STATE_CANDIDATE))
         candidate_record(&self->world->candidates, map, object, holder);
 }
 
-static bool keeps_soft(reference_state *shared, const soft_ref *soft) {
+static void share_soft_count(reference_state *shared, weak_findings *found) {
+    if (found->soft_count) FETCH_ADD(shared->soft_kept[found->soft_class], found->soft_count);
+    found->soft_count = 0;
+}
+
+void trail_take_findings(trailer *self, weak_findings *found) {
+    share_soft_count(&self->space->references, found);
+    if (!found->pair_count) return;
+    size_t bytes = found->pair_count * sizeof(open_pair);
+    spin_acquire(&self->pairs_lock);
+    memcpy(pile_push(&self->space->notes.side, &self->pairs, bytes), found->pairs, bytes);
+    spin_release(&self->pairs_lock);
+    found->pair_count = 0;
+}
+
+static bool keeps_soft(reference_state *shared, weak_findings *found, const soft_ref *soft) {
     uint64_t last_used = load_slot(&soft->last_used);
     if (last_used < shared->soft_cutoff) return false;
-    FETCH_ADD(shared->soft_kept[soft_age_class(excess(shared->soft_start, last_used))], 1);
+    size_t age_class = soft_age_class(excess(shared->soft_start, last_used));
+    if (age_class != found->soft_class) share_soft_count(shared, found);
+    found->soft_class = age_class;
+    found->soft_count++;
     return true;
 }
 
-/* Only the trailer wakes waiters when it spares a key. So if it has been there already, the value
- * is the caller's to reach. */
-static bool wait_for_key(trailer *self, const void *object, void *value, bool sparing) {
-    notebook *notes = &self->space->notes;
-    cell_ref key = cell_of(&self->space->pool.map, object);
-    notes_lock(notes);
-    bool spared = note_exists(notes, key, NOTE_SPARED);
-    if (!spared || !sparing) notes_add_waiter(notes, key, value, sparing);
-    notes_unlock(notes);
-    return !spared;
-}
-
-weak_reach trail_meet_weak(trailer *self, const weak_slot *weak, bool sparing) {
+void *trail_meet_weak(trailer *self, weak_findings *found, const weak_slot *weak, bool sparing) {
     const block_map *map = &self->space->pool.map;
-    void *object = (void *)load_slot(weak->slot);
-    if (weak->strength == STRENGTH_SOFT && object &&
-        keeps_soft(&self->space->references, weak->slot))
-        return REACH_OBJECT;
+    if (weak->strength == STRENGTH_SOFT && keeps_soft(&self->space->references, found, weak->slot))
+        return weak->slot;
+    const char *object = (const char *)load_slot(weak->slot);
     record_if_candidate(self, object, weak->holder);
-    if (!is_old_and_white(map, object)) return weak->value ? REACH_VALUE : REACH_NEITHER;
+    if (!is_old_and_white(map, object)) return weak->value;
 
     note_weak_holder(self, weak->holder);
-    if (!weak->value) return REACH_NEITHER;
+    if (!weak->value) return NULL;
     void *value = (void *)load_slot(weak->value);
-    if (is_old_and_white(map, value) && !wait_for_key(self, object, value, sparing))
-        return REACH_SPARED_VALUE;
     record_if_candidate(self, value, weak->holder);
-    return REACH_NEITHER;
+    if (!is_old_and_white(map, value)) return NULL;
+    found->pairs[found->pair_count++] = (open_pair){object + (sparing ? ONLY_SPARED : 0), value};
+    if (found->pair_count == COUNT_OF(found->pairs)) trail_take_findings(self, found);
+    return NULL;
 }
 
 /* ---- Reaching ---- */
@@ -79,11 +86,20 @@ static void push_trailed(trailer *self, pile *onto, const char *entry, bool spar
     pile_push_word(&self->space->notes.side, onto, entry + (sparing ? ONLY_SPARED : 0));
 }
 
-static bool spare(notebook *notes, cell_ref cell) {
-    if (note_exists(notes, cell, NOTE_SPARED)) return false;
+static sheet *spared_sheet(trailer *self, block *head) {
+    notebook *notes = &self->space->notes;
+    sheet *spared = sheet_of(notes, head, NOTE_SPARED);
+    if (LIKELY(spared)) return spared;
     notes_lock(notes);
-    note_set(notes, cell, NOTE_SPARED, true);
+    spared = sheet_for(notes, head, NOTE_SPARED);
     notes_unlock(notes);
+    return spared;
+}
+
+static bool spare(trailer *self, cell_ref cell) {
+    sheet *spared = spared_sheet(self, cell.block);
+    if (bit_test(spared->present, cell.index)) return false;
+    sheet_add_flags(spared, cell.index / 64, bit_mask(cell.index));
     return true;
 }
 
@@ -93,36 +109,68 @@ static void trail_to(trailer *self, const void *address, bool sparing) {
     if (!state_has(&objects->pool.map, address, STATE_OLD)) return;
     cell_ref cell = space_find_object(objects, address);
     if (!cell.block || bit_test(cell.block->mark, cell.index)) return;
-    if (!(sparing ? spare(&objects->notes, cell) : bit_set_shared(cell.block->mark, cell.index)))
-        return;
+    if (!(sparing ? spare(self, cell) : bit_set_shared(cell.block->mark, cell.index))) return;
     if (!sparing) self->marked_bytes += cell.block->cell_size;
     bool leaf = state_at(&objects->pool.map, address) & STATE_LEAF;
     if (!leaf || note_exists(&objects->notes, cell, NOTE_WAITERS))
         push_trailed(self, &self->grey, cell_start(cell), sparing);
 }
 
-/* When the key is only spared, those that may yet be marked through it go on waiting. */
-static void wake_old_waiters(trailer *self, cell_ref key, bool sparing) {
+static void wake_old_waiters(trailer *self, cell_ref key) {
     notebook *notes = &self->space->notes;
-    if (!note_exists(notes, key, NOTE_WAITERS)) return;
-    notes_lock(notes);
-    record_id next = note_get(notes, key, NOTE_WAITERS);
-    if (!sparing) note_set(notes, key, NOTE_WAITERS, 0);
-    notes_unlock(notes);
-
-    while (next) {
-        waiter *woken = record_at(&notes->side, next);
-        next = woken->next;
-        trail_to(self, woken->value, sparing || woken->spared);
-        if (sparing) continue;
+    while (note_exists(notes, key, NOTE_WAITERS)) {
+        waiter woken;
         notes_lock(notes);
-        slab_give(&notes->side, &notes->waiter_slab, woken, sizeof *woken);
+        notes_take_waiter(notes, key, &woken);
         notes_unlock(notes);
+        trail_to(self, woken.value, woken.spared);
     }
 }
 
-static void *trail_reference(void *context, void *object, const void *holder) {
+/* They go on waiting, since the key may yet be marked. */
+static void spare_waiters(trailer *self, cell_ref key) {
+    const notebook *notes = &self->space->notes;
+    for (record_id next = note_get(notes, key, NOTE_WAITERS); next;) {
+        const waiter *each = record_at(&notes->side, next);
+        trail_to(self, each->value, true);
+        next = each->next;
+    }
+}
+
+static void resolve_pair(trailer *self, open_pair pair) {
+    notebook *notes = &self->space->notes;
+    bool sparing = (uintptr_t)pair.key & ONLY_SPARED;
+    cell_ref key = cell_of(&self->space->pool.map, pair.key - sparing);
+    bool marked = bit_test(key.block->mark, key.index),
+         spared = !marked && note_exists(notes, key, NOTE_SPARED);
+    if (marked || spared) trail_to(self, pair.value, sparing || spared);
+    if (marked || (spared && sparing)) return;
+    notes_lock(notes);
+    notes_add_waiter(notes, key, pair.value, sparing);
+    notes_unlock(notes);
+}
+
+/* Keys are scattered, so a few are taken at a time, and their misses overlap. Returns how many. */
+static size_t resolve_pairs(trailer *self) {
+    const notebook *notes = &self->space->notes;
+    open_pair taken[16];
+    size_t count = 0;
+    spin_acquire(&self->pairs_lock);
+    for (; count < COUNT_OF(taken) && !pile_is_empty(&self->pairs); count++)
+        pile_pop(&self->space->notes.side, &self->pairs, &taken[count], sizeof *taken);
+    spin_release(&self->pairs_lock);
+    for (int depth = 0; depth < 2; depth++) {
+        for (size_t i = 0; i < count; i++)
+            note_prefetch(notes, cell_of(&self->space->pool.map, taken[i].key), NOTE_WAITERS,
+                          depth);
+    }
+    for (size_t i = 0; i < count; i++) resolve_pair(self, taken[i]);
+    return count;
+}
+
+ALWAYS_INLINE void *trail_reference(void *context, void *object, const void *holder) {
     trailer *self = context;
+    if (!map_contains(&self->space->pool.map, object)) return object;
     record_if_candidate(self, object, holder);
     trail_to(self, object, self->sparing);
     return object;
@@ -138,12 +186,11 @@ static void trail_ambiguous(void *context, const void *word, const void *holder)
 
 static void trail_weak(void *context, const weak_slot *weak) {
     trailer *self = context;
-    weak_reach reach = trail_meet_weak(self, weak, self->sparing);
-    if (reach == REACH_NEITHER) return;
-    void *object = (void *)load_slot(reach == REACH_OBJECT ? weak->slot : weak->value);
-    record_if_candidate(self, object, weak->holder);
-    trail_to(self, object, self->sparing || reach == REACH_SPARED_VALUE);
+    void *strong = trail_meet_weak(self, &self->found, weak, self->sparing);
+    if (strong) trail_reference(self, (void *)load_slot(strong), weak->holder);
 }
+
+#define TRAIL ((visitor){trail_reference, trail_ambiguous, trail_weak})
 
 /* Returns the work done. */
 static size_t scan_trailed(trailer *self, pile *from) {
@@ -152,7 +199,7 @@ static size_t scan_trailed(trailer *self, pile *from) {
     self->sparing = (uintptr_t)entry & ONLY_SPARED;
     entry -= self->sparing;
     object_slice part = slice_at(map, entry);
-    if (part.from == 0) wake_old_waiters(self, part.cell, self->sparing);
+    if (part.from == 0) (self->sparing ? spare_waiters : wake_old_waiters)(self, part.cell);
 
     const type *of = part.cell.block->type;
     if (type_is_leaf(of)) return 1;
@@ -161,8 +208,7 @@ static size_t scan_trailed(trailer *self, pile *from) {
         return 1;
     }
     if (part.rest) push_trailed(self, &self->grey, part.rest, self->sparing);
-    scan_value(map, of, cell_start(part.cell), part.from, part.to,
-               (visitor){trail_reference, trail_ambiguous, trail_weak}, self);
+    scan_value(map, of, cell_start(part.cell), part.from, part.to, TRAIL, self);
     return slice_work(part);
 }
 
@@ -187,16 +233,35 @@ static void enter_stage(trailer *self, trail_stage stage) {
     if (stage != TRAIL_DONE) move_cursor(self, &self->space->notes.sheets[stage_notes[stage]]);
 }
 
+/* Most finalizable objects die together, so simple ones are spared a word at a time. */
+static size_t spare_simple(trailer *self, block *head, size_t word, uint64_t cells) {
+    sheet *spared = spared_sheet(self, head);
+    cells &= LOAD(head->live[word]) & ~spared->present[word];
+    sheet_add_flags(spared, word, cells);
+    self->sparing = true;
+    FOR_EACH_BIT (bit, head->plain_refs ? cells : 0)
+        scan_plain(head->plain_refs, cell_address(head, word * 64 + bit), TRAIL, self);
+    FOR_EACH_BIT (bit, LOAD(head->sheets[NOTE_WAITERS]) ? cells : 0)
+        spare_waiters(self, (cell_ref){head, word * 64 + bit});
+    return count_ones(cells) / 2;
+}
+
 static size_t trail_sheet(trailer *self, const sheet *noted) {
     block *head = noted->block;
     size_t work = WORK_PER_SHEET;
     for (size_t word = 0; word < cell_words(head); word++) {
         uint64_t marked = LOAD(head->mark[word]);
-        FOR_EACH_BIT (bit, LOAD(noted->present[word]) &
-                               (self->stage == TRAIL_WAITERS ? marked : ~marked)) {
+        uint64_t cells =
+            LOAD(noted->present[word]) & (self->stage == TRAIL_WAITERS ? marked : ~marked);
+        if (cells && self->stage == TRAIL_FINALIZERS && head->bin &&
+            (head->plain_refs || type_is_leaf(head->type))) {
+            work += spare_simple(self, head, word, cells);
+            continue;
+        }
+        FOR_EACH_BIT (bit, cells) {
             cell_ref cell = {head, word * 64 + bit};
             if (self->stage == TRAIL_WAITERS) {
-                wake_old_waiters(self, cell, false);
+                wake_old_waiters(self, cell);
             } else {
                 trail_to(self, cell_start(cell), self->stage == TRAIL_FINALIZERS);
             }
@@ -211,6 +276,8 @@ static size_t trail_some(trailer *self) {
     if (!pile_is_empty(&self->grey)) return scan_trailed(self, &self->grey);
     if (self->in_pause && !pile_is_empty(&self->grey_in_pauses))
         return scan_trailed(self, &self->grey_in_pauses);
+    trail_take_findings(self, &self->found);
+    if (!pile_is_empty(&self->pairs)) return resolve_pairs(self);
     if (self->cursor) {
         size_t work = trail_sheet(self, self->cursor);
         move_cursor(self, &self->cursor->next);
@@ -228,6 +295,7 @@ size_t trail_step(trailer *self, bool in_pause, size_t budget) {
     self->in_pause = in_pause;
     size_t total = 0;
     for (size_t work; total < budget && (work = trail_some(self));) total += work;
+    trail_take_findings(self, &self->found);
     FETCH_ADD(self->space->marked_bytes, self->marked_bytes);
     self->marked_bytes = 0;
     STORE(self->owned, false);
@@ -238,7 +306,8 @@ void trail_start(trailer *self) { *self = (trailer){.world = self->world, .space
 
 bool trail_has_work(const trailer *self) {
     trail_stage stage = LOAD(self->stage);
-    if (stage != TRAIL_UNSTARTED) return stage != TRAIL_DONE || !pile_is_empty(&self->grey);
+    if (!pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs)) return true;
+    if (stage != TRAIL_UNSTARTED) return stage != TRAIL_DONE;
     sheet *const *sheets = self->space->notes.sheets;
     return LOAD(sheets[NOTE_PINS]) || LOAD(sheets[NOTE_WAITERS]) || LOAD(sheets[NOTE_FINALIZER]);
 }

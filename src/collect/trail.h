@@ -4,7 +4,8 @@
  * that wait on it. That makes a chain of them linear. In order, it
  *
  *  1. marks the pinned objects;
- *  2. wakes the waiters of keys that the markers have reached;
+ *  2. has the values of ephemerons wait on their keys, and wakes those whose keys the markers have
+ *     reached;
  *  3. spares each unmarked object that has a finalizer, and all that it leads to.
  *
  * Sparing sets a note, not a mark, so an object that proves reachable after all is marked and
@@ -25,6 +26,19 @@ typedef enum {
     TRAIL_DONE
 } trail_stage;
 
+/* An ephemeron whose key was white. The key has 1 added if the ephemeron was only spared. */
+typedef struct open_pair {
+    const char *key;
+    void *value;
+} open_pair;
+
+/* What one marker has found and not yet shared, so that markers seldom meet at a lock. */
+typedef struct weak_findings {
+    size_t soft_class, soft_count; /* a run of kept soft references of one age */
+    size_t pair_count;
+    open_pair pairs[64];
+} weak_findings;
+
 typedef struct trailer {
     world *world;
     space *space;
@@ -37,7 +51,11 @@ typedef struct trailer {
      */
     pile grey, grey_in_pauses;
     bool in_pause, sparing;
+    weak_findings found;
     size_t marked_bytes;
+
+    CACHE_ALIGNED spin_lock pairs_lock;
+    pile pairs;
 
     /* Weak slots that may need clearing lie in the space's lists, and perhaps here. */
     bool young_are_weak, roots_are_weak;
@@ -58,15 +76,12 @@ INTERNAL void trail_look_again(trailer *self);
  */
 INTERNAL size_t trail_step(trailer *self, bool in_pause, size_t budget);
 
-/* For any marker that meets a weak slot. It notes what the verdict will need, and says which of the
- * slot's object and an ephemeron's value the caller must now reach. */
-typedef enum {
-    REACH_NEITHER,
-    REACH_OBJECT,
-    REACH_VALUE,
-    REACH_SPARED_VALUE, /* sparing it is enough */
-} weak_reach;
+/* For any marker that meets a weak slot. It notes what the verdict will need, and returns the slot,
+ * the ephemeron's value, or NULL: whichever the caller must now treat as strong. */
+INTERNAL void *trail_meet_weak(trailer *self, weak_findings *found, const weak_slot *weak,
+                               bool sparing);
 
-INTERNAL weak_reach trail_meet_weak(trailer *self, const weak_slot *weak, bool sparing);
+/* Before the marker's step ends. */
+INTERNAL void trail_take_findings(trailer *self, weak_findings *found);
 
 #endif

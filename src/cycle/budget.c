@@ -22,6 +22,7 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .capacity = excess(blocks->limit, LOAD(blocks->ledger.bytes)) / BLOCK_COST * BLOCK_SIZE,
         .limit_given = heap->limit_given,
         .live = heap->live_bytes,
+        .spared = heap->spared_bytes,
         .old = objects->old_bytes,
         .young = objects->young_bytes,
         .allocated = heap->budgeted_since_full,

@@ -66,7 +66,7 @@ struct tn_heap {
     sweeper sweeper;
     bool limit_given;
     size_t swept_room;
-    size_t live_bytes;                  /* at the last full collection */
+    size_t live_bytes, spared_bytes;    /* at the last full collection */
     size_t budgeted_since_full;         /* a period that starved for blocks counts for much more */
     size_t eden_floor, candidate_cells; /* in the cycle under way */
     /* Of the cycle under way: see marking_hand_over. */

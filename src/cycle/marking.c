@@ -55,8 +55,9 @@ static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
 
 static void choose_soft_cutoff(const pause_state *now, const occupancy *before) {
     reference_state *soft = &now->heap->space.references;
-    double share =
-        now->soft_share ? now->soft_share : soft_share_to_clear(before->live, before->capacity);
+    double share = now->soft_share
+                       ? now->soft_share
+                       : soft_share_to_clear(before->live - before->spared, before->capacity);
     soft->soft_cutoff = soft_next_cutoff(soft, share);
     soft->soft_start = soft->soft_clock;
     memset(soft->soft_kept, 0, sizeof soft->soft_kept);
@@ -160,7 +161,7 @@ bool marking_try_to_close(pause_state *now, uint64_t deadline) {
             now, mark_to_completion,
             deadline == NO_DEADLINE ? deadline : deadline + (os_nanoseconds() - roots_started));
     }
-    if (complete) mark_spared(&heap->space);
+    size_t spared_bytes = complete ? mark_spared(&heap->space) : 0;
     add_time(now, TN_PHASE_MARK, started);
     if (!complete) return false;
     if (heap->options.verify) verify_marks(&heap->world);
@@ -169,6 +170,7 @@ bool marking_try_to_close(pause_state *now, uint64_t deadline) {
     add_time(now, TN_PHASE_MARK, started);
     remembered_drop_dead(&heap->space);
     compact_candidates(now, min_size(compaction_ns, goal / 2));
+    heap->spared_bytes = spared_bytes;
     end_cycle(now);
     return true;
 }

@@ -42,8 +42,7 @@ void finalizers_make_ready(finalizer_set *set, const notebook *notes, const bloc
     for (size_t word = 0; noted && word < cell_words(head); word++) {
         FOR_EACH_BIT (bit, noted->present[word] & cells[word]) {
             finalizer *record =
-                record_at(&notes->side, note_get(notes, (cell_ref){noted->block, word * 64 + bit},
-                                                 NOTE_FINALIZER));
+                record_at(&notes->side, *sheet_value(notes, noted, word * 64 + bit));
             if (record->ready) continue;
             record->ready = true;
             append_finalizer(&set->ready, record);

@@ -29,6 +29,7 @@ typedef struct finalizer_set {
     finalizer_list ready;  /* in the order that they were found */
     finalizer_list sorted; /* more that are ready, newest first */
     uint64_t registered;
+    uint64_t due; /* how many should have been retired, for the backlog to shrink */
     /* These may be read with no lock. */
     size_t backlog; /* ready, or in a batch */
     uint64_t retired;

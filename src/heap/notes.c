@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-enum { GROUP_BYTES = NOTES_PER_GROUP * sizeof(uint32_t) };
-
-static sheet *add_sheet(notebook *notes, block *head, note_kind kind) {
+sheet *sheet_for(notebook *notes, block *head, note_kind kind) {
+    if (head->sheets[kind]) return sheet_of(notes, head, kind);
     sheet *added = slab_take(&notes->side, &notes->sheet_slab, sizeof *added);
     *added = (sheet){.block = head, .next = notes->sheets[kind], .link = &notes->sheets[kind]};
     if (added->next) added->next->link = &added->next;
@@ -12,39 +11,6 @@ static sheet *add_sheet(notebook *notes, block *head, note_kind kind) {
     STORE(head->sheets[kind], id_of_record(&notes->side, added));
     STORE(head->noted, true);
     return added;
-}
-
-static bool group_is_empty(const sheet *noted, size_t cell) {
-    size_t first = cell - cell % NOTES_PER_GROUP;
-    return !(noted->present[cell / 64] & range_mask(cell / 64, first, first + NOTES_PER_GROUP));
-}
-
-static void remove_note(notebook *notes, sheet *noted, size_t cell) {
-    STORE(noted->present[cell / 64], noted->present[cell / 64] & ~bit_mask(cell));
-    noted->count--;
-    record_id *group = &noted->groups[cell / NOTES_PER_GROUP];
-    if (!*group || !group_is_empty(noted, cell)) return;
-    slab_give(&notes->side, &notes->group_slab, record_at(&notes->side, *group), GROUP_BYTES);
-    *group = 0;
-}
-
-void note_set(notebook *notes, cell_ref cell, note_kind kind, uint32_t value) {
-    sheet *noted = sheet_of(notes, cell.block, kind);
-    bool present = noted && bit_test(noted->present, cell.index);
-    if (!value) {
-        if (present) remove_note(notes, noted, cell.index);
-        return;
-    }
-    if (!noted) noted = add_sheet(notes, cell.block, kind);
-    if (kind != NOTE_SPARED) {
-        record_id *group = &noted->groups[cell.index / NOTES_PER_GROUP];
-        if (!*group)
-            *group = id_of_record(&notes->side,
-                                  slab_take(&notes->side, &notes->group_slab, GROUP_BYTES));
-        ((uint32_t *)record_at(&notes->side, *group))[cell.index % NOTES_PER_GROUP] = value;
-    }
-    bit_set(noted->present, cell.index);
-    noted->count += !present;
 }
 
 void notes_add_waiter(notebook *notes, cell_ref key, void *value, bool spared) {
@@ -96,21 +62,23 @@ void notes_drop_dead(notebook *notes, block *head) {
     }
 }
 
-static void move_note(notebook *notes, const block_map *map, cell_ref from, note_kind kind) {
-    void *object = *(void **)cell_start(from);
-    uint32_t value = note_get(notes, from, kind);
-    note_set(notes, from, kind, 0);
-    note_set(notes, cell_of(map, object), kind, value);
-    if (kind == NOTE_FINALIZER) *(void **)record_at(&notes->side, value) = object;
+static void follow_sheet(notebook *notes, const block_map *map, sheet *noted, note_kind kind,
+                         const uint64_t *moved) {
+    for (size_t word = 0; word < cell_words(noted->block); word++) {
+        FOR_EACH_BIT (bit, noted->present[word] & moved[word]) {
+            size_t cell = word * 64 + bit;
+            void *object = *(void **)cell_address(noted->block, cell);
+            uint32_t value = *sheet_value(notes, noted, cell);
+            remove_note(notes, noted, cell);
+            put_note(notes, cell_of(map, object), kind, value);
+            if (kind == NOTE_FINALIZER) *(void **)record_at(&notes->side, value) = object;
+        }
+    }
 }
 
 void notes_follow(notebook *notes, const block_map *map, block *from, const uint64_t *moved) {
     for (note_kind kind = 0; kind < NOTE_SPARED; kind++) {
-        const sheet *noted = sheet_of(notes, from, kind);
-        for (size_t word = 0; noted && word < cell_words(from); word++) {
-            FOR_EACH_BIT (bit, noted->present[word] & moved[word])
-                move_note(notes, map, (cell_ref){from, word * 64 + bit}, kind);
-        }
+        if (from->sheets[kind]) follow_sheet(notes, map, sheet_of(notes, from, kind), kind, moved);
     }
 }
 

@@ -15,14 +15,14 @@
 #include "base/slab.h"
 #include "heap/block.h"
 
-enum { NOTES_PER_GROUP = 16 };
+enum { NOTES_PER_GROUP = 16, GROUP_BYTES = NOTES_PER_GROUP * sizeof(uint32_t) };
 
 typedef struct sheet {
     uint64_t present[CELL_WORDS];
     record_id groups[CELL_WORDS * 64 / NOTES_PER_GROUP];
     block *block;
     struct sheet *next, **link; /* among those of its kind; new ones go in front */
-    size_t count;
+    size_t count;               /* of values */
 } sheet;
 
 /* An ephemeron's value, which waits for its key to be reached. */
@@ -59,16 +59,68 @@ static inline bool note_exists(const notebook *notes, cell_ref cell, note_kind k
     return found && bit_test(found->present, cell.index);
 }
 
+/* For a cell that has a note. */
+static inline uint32_t *sheet_value(const notebook *notes, const sheet *noted, size_t cell) {
+    return (uint32_t *)record_at(&notes->side, noted->groups[cell / NOTES_PER_GROUP]) +
+           cell % NOTES_PER_GROUP;
+}
+
 /* Zero if there is no note. */
 static inline uint32_t note_get(const notebook *notes, cell_ref cell, note_kind kind) {
     const sheet *found = sheet_of(notes, cell.block, kind);
-    if (!found || !bit_test(found->present, cell.index)) return 0;
-    const uint32_t *group = record_at(&notes->side, found->groups[cell.index / NOTES_PER_GROUP]);
-    return group[cell.index % NOTES_PER_GROUP];
+    return found && bit_test(found->present, cell.index) ? *sheet_value(notes, found, cell.index)
+                                                         : 0;
 }
 
-/* Zero removes the note. NOTE_SPARED keeps only its bit, and cannot be read by note_get. */
-INTERNAL void note_set(notebook *notes, cell_ref cell, note_kind kind, uint32_t value);
+/* Fetches the sheet's part for a cell; or at depth 1, once that has come, its value. */
+static inline void note_prefetch(const notebook *notes, cell_ref cell, note_kind kind, int depth) {
+    const sheet *found = sheet_of(notes, cell.block, kind);
+    if (!found) return;
+    __builtin_prefetch(&found->present[cell.index / 64]);
+    __builtin_prefetch(depth ? (const void *)sheet_value(notes, found, cell.index)
+                             : &found->groups[cell.index / NOTES_PER_GROUP]);
+}
+
+/* Makes it if there is none. */
+INTERNAL sheet *sheet_for(notebook *notes, block *head, note_kind kind);
+
+/* NOTE_SPARED has no value, and a block's are written by one thread, which needs the lock only to
+ * get the sheet. */
+static inline void sheet_add_flags(sheet *noted, size_t word, uint64_t cells) {
+    STORE(noted->present[word], noted->present[word] | cells);
+}
+
+static inline void remove_note(notebook *notes, sheet *noted, size_t cell) {
+    uint64_t left = noted->present[cell / 64] & ~bit_mask(cell);
+    STORE(noted->present[cell / 64], left);
+    noted->count--;
+    if (left >> (cell % 64 / NOTES_PER_GROUP * NOTES_PER_GROUP) & (bit_mask(NOTES_PER_GROUP) - 1))
+        return;
+    record_id *group = &noted->groups[cell / NOTES_PER_GROUP];
+    slab_give(&notes->side, &notes->group_slab, record_at(&notes->side, *group), GROUP_BYTES);
+    *group = 0;
+}
+
+static inline void put_note(notebook *notes, cell_ref cell, note_kind kind, uint32_t value) {
+    sheet *noted = sheet_of(notes, cell.block, kind);
+    if (UNLIKELY(!noted)) noted = sheet_for(notes, cell.block, kind);
+    record_id *group = &noted->groups[cell.index / NOTES_PER_GROUP];
+    if (UNLIKELY(!*group))
+        *group =
+            id_of_record(&notes->side, slab_take(&notes->side, &notes->group_slab, GROUP_BYTES));
+    *sheet_value(notes, noted, cell.index) = value;
+    noted->count += !bit_test(noted->present, cell.index);
+    bit_set(noted->present, cell.index);
+}
+
+/* Zero removes the note. */
+ALWAYS_INLINE void note_set(notebook *notes, cell_ref cell, note_kind kind, uint32_t value) {
+    if (value) {
+        put_note(notes, cell, kind, value);
+    } else if (note_exists(notes, cell, kind)) {
+        remove_note(notes, sheet_of(notes, cell.block, kind), cell.index);
+    }
+}
 
 /* Runs its body with `cell` at each of a sheet's notes, which it may remove. */
 #define FOR_EACH_NOTED(cell, noted)                                                          \

@@ -109,6 +109,20 @@ ALWAYS_INLINE void scan_weak(const weak_slot *weak, visitor visit, void *context
     }
 }
 
+ALWAYS_INLINE void scan_weak_field(char *slot, strength of, visitor visit, void *context) {
+    void *value = of == STRENGTH_EPHEMERON ? slot + WORD : NULL;
+    if (load_slot(slot)) scan_weak(&(weak_slot){slot, value, slot, of}, visit, context);
+}
+
+/* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
+ * rather than counting its zeros, lets the CPU guess each slot's address before the mask arrives.
+ */
+ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *context) {
+    for (char *slot = object; refs; refs >>= 1, slot += WORD) {
+        if (refs & 1) scan_reference(slot, visit, context);
+    }
+}
+
 ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slot, visitor visit,
                                 void *context) {
     uintptr_t word = load_slot(slot);
@@ -117,8 +131,7 @@ ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slo
         return;
     }
     if (of->kind == TN_FIELD_WEAK) {
-        void *value = of->strength == STRENGTH_EPHEMERON ? slot + WORD : NULL;
-        if (word) scan_weak(&(weak_slot){slot, value, slot, of->strength}, visit, context);
+        scan_weak_field(slot, of->strength, visit, context);
         return;
     }
     uintptr_t address = field_address(of, slot, word);
@@ -136,6 +149,11 @@ INTERNAL void run_trace_callback(const type *of, tn_visitor *phase);
  * callback goes with offset zero. */
 ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value, size_t from,
                               size_t to, visitor visit, void *context) {
+    if (of->leads_weakly && from == 0) {
+        scan_weak_field(value, of->fields[0].strength, visit, context);
+        if (to > WORD) scan_plain(of->other_refs, value, visit, context);
+        return;
+    }
     for (const field *each = of->fields, *end = each + of->field_count; each < end; each++) {
         size_t stride = each->stride, offset = each->offset;
         size_t stop = each->count == TO_THE_END ? to : min_size(to, offset + each->count * stride);
@@ -149,15 +167,6 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
         }
     }
     if (of->trace && from == 0) run_trace_callback(of, &(tn_visitor){map, visit, context, value});
-}
-
-/* The common case: a whole small object, whose block has `plain_refs`. Stepping through the mask,
- * rather than counting its zeros, lets the CPU guess each slot's address before the mask arrives.
- */
-ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *context) {
-    for (char *slot = object; refs; refs >>= 1, slot += WORD) {
-        if (refs & 1) scan_reference(slot, visit, context);
-    }
 }
 
 /* For loops that are not worth specialising. */

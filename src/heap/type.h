@@ -77,6 +77,9 @@ typedef struct type {
     tn_destructor_fn destroy;
     bool uninitialized, concurrent_trace, immovable;
     bool has_ambiguous, has_weak;
+    /* One of the library's own: a weak slot, and then these plain references, by word. */
+    bool leads_weakly;
+    uint8_t other_refs;
     bool indivisible; /* any of its slots stands for the whole object, as under a trace callback */
     size_t bin_count;
     bin *bins;

@@ -10,6 +10,7 @@ typedef struct occupancy {
     size_t capacity;  /* what fits under the limit */
     bool limit_given; /* by the user, who therefore has that memory to spend */
     size_t live;      /* at the last full collection */
+    size_t spared;    /* the part of that which was kept only for finalizers */
     size_t old;       /* that, and everything promoted since */
     size_t young;
     size_t allocated;  /* since the last full collection */

@@ -48,6 +48,14 @@ static void join_world(void *argument) {
     pthread_mutex_unlock(&threads->lock);
 }
 
+bool mutator_grow_handles(mutator *self) {
+    handle_stack handles = handles_of(self);
+    bool grown = handles_grow(&handles, &mutator_space(self)->pool);
+    self->handle_chunks = handles.chunks;
+    self->visible.handles.top = handles.top;
+    return grown;
+}
+
 mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     os_stack stack;
     if (!os_current_stack(&stack) || !os_at_thread_exit(detach_at_exit)) return NULL;
@@ -59,6 +67,8 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     self->world = threads;
     self->attachments = 1;
     self->precise = precise;
+    /* With no chunk to start in, an outermost scope would leave the inline path each time. */
+    mutator_grow_handles(self);
     self->stack = stack;
     self->thread_id = os_thread_id();
     self->leases = (lease_set){.buffers = self->visible.buffers, .listed = (uint32_t *)(self + 1)};

@@ -122,6 +122,9 @@ INTERNAL mutator *mutator_current(const world *threads);
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
 
+/* As handles_grow. */
+INTERNAL bool mutator_grow_handles(mutator *self);
+
 /* Retires the finalizers that it has run, and gives back the rest of its batch. */
 INTERNAL void mutator_end_batch(mutator *self);
 
