@@ -55,7 +55,7 @@ static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
 
 static void choose_soft_cutoff(const pause_state *now, const occupancy *before) {
     reference_state *soft = &now->heap->space.references;
-    double share = now->soft_share
+    double share = now->soft_share > 0
                        ? now->soft_share
                        : soft_share_to_clear(before->live - before->spared, before->capacity);
     soft->soft_cutoff = soft_next_cutoff(soft, share);
@@ -79,7 +79,7 @@ void marking_start(pause_state *now, bool may_compact) {
         heap->candidate_cells = defragment_choose(&heap->world, cells, !fragmented);
     }
     heap->space.marked_bytes = heap->marker.work = heap->marker.busy_ns = 0;
-    heap->full_was_forced = now->request.wanted && !now->soft_share;
+    heap->full_was_forced = now->request.wanted && now->soft_share <= 0;
     choose_soft_cutoff(now, &before);
     heap->external.at_start = LOAD(heap->external.bytes);
     trail_start(&heap->marker.trailer);
