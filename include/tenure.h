@@ -387,7 +387,8 @@ typedef struct tn_stats {
     uint64_t last_resorts;      /* those of them that had to stop the program for all of it */
     uint64_t copying_scavenges, in_place_scavenges, untraced_scavenges; /* by gear */
     uint64_t abandoned_scavenges; /* that ran out of time, and promoted what they had not reached */
-    uint64_t parallel_pauses, compactions, exhaustions;
+    uint64_t parallel_pauses, compactions;
+    uint64_t exhaustions; /* allocations that failed, or went to the handler */
     uint64_t preemptions; /* threads stopped by the signal */
 
     /* Totals since the heap was made. Threads' buffers count as allocated until they come back. */

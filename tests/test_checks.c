@@ -174,7 +174,7 @@ static void use_a_freed_handle(void) {
 TEST(misuse_is_named) {
     assert_aborts(detach_twice, "already detached");
     assert_aborts(allocate_in_safe_region, "allocation inside a safe region");
-    assert_aborts(allocate_in_callback, "allocation inside a trace or root callback");
+    assert_aborts(allocate_in_callback, "allocation inside a trace, root or collection callback");
     assert_aborts(leave_in_another_function, "entered in one function and left in another");
     assert_aborts(make_array_of_struct, "Node, which has no tail");
     assert_aborts(use_a_freed_handle, "has been freed");

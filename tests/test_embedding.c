@@ -469,3 +469,18 @@ TEST(the_current_thread_is_looked_up) {
     shake();
     assert_int_equal(((Node *)roots[0])->left->value, PRIZE);
 }
+
+TEST(idle_time_finds_what_was_dropped_long_after_the_last_marking) {
+    open_scripted((tn_options){0});
+    roots[0] = new_node(0);
+    roots[1] = tn_ref_new(self, TN_WEAK, roots[0], NULL);
+    tn_collect(self);
+    roots[0] = NULL;
+    for (int round = 0; round < 2; round++) {
+        heap->last_cycle_ended = os_nanoseconds() - TN_MILLISECONDS(1500);
+        while (tn_collect_for(self, TN_MILLISECONDS(100))) continue;
+        assert_null(tn_ref_get(self, roots[1]));
+        /* With nothing allocated in between, the next waits twice as long. */
+        assert_int_equal(stats().full_collections, 2);
+    }
+}

@@ -246,3 +246,77 @@ TEST(a_weak_map_of_short_lived_keys_stays_small) {
         assert_true(tn_weak_map_put(self, roots[1], roots[0], roots[0]));
     }
 }
+
+typedef struct Pair {
+    Node *key, *value;
+} Pair;
+
+static void trace_pair(tn_visitor *visitor, void *object) {
+    tn_visit_ephemeron(visitor, &((Pair *)object)->key, &((Pair *)object)->value);
+}
+
+static void trace_key(tn_visitor *visitor, void *object) {
+    tn_visit(visitor, &((Pair *)object)->key);
+}
+
+static void do_nothing(tn_thread *thread, void *object, void *data) {
+    (void)thread, (void)object, (void)data;
+}
+
+TEST(a_value_with_a_trace_callback_is_traced_when_its_key_is_reached_late) {
+    open_scripted((tn_options){0});
+    roots[2] = roots[0] = new_node(0);
+    build_list(&roots[0], 200);
+    roots[3] = new_node(PRIZE);
+    Pair *value = tn_new(self, TN_DEFINE_TRACED(heap, Pair, trace_key));
+    value->key = roots[3];
+    roots[1] = tn_ephemeron_new(self, roots[2], value);
+    roots[2] = roots[3] = NULL;
+    tn_collect(self);
+    start_cycle();
+    for (int i = 0; i < 1000; i++) mark_a_little(1);
+    close_cycle();
+    shake();
+    assert_int_equal(((Pair *)tn_ephemeron_value(self, roots[1]))->key->value, PRIZE);
+}
+
+TEST(a_spared_key_that_is_handed_out_is_clear_of_the_old_verdict) {
+    for (int source = 0; source < 3; source++) {
+        open_scripted((tn_options){0});
+        roots[0] = new_node(PRIZE);
+        tn_set_finalizer(self, roots[0], do_nothing, NULL);
+        roots[1] = source == 0   ? (void *)tn_ephemeron_new(self, roots[0], NULL)
+                   : source == 1 ? (void *)tn_weak_map_new(self)
+                                 : tn_new(self, TN_DEFINE_TRACED(heap, Pair, trace_pair));
+        if (source == 1) tn_weak_map_put(self, roots[1], roots[0], NULL);
+        if (source == 2) ((Pair *)roots[1])->key = roots[0];
+        tn_collect(self);
+        roots[0] = NULL;
+        start_cycle();
+        end_marking();
+        assert_int_equal(world_is_clearing(&heap->world), source != 2);
+
+        if (source == 0) roots[0] = tn_ephemeron_key(self, roots[1]);
+        if (source == 1) tn_weak_map_next(self, roots[1], &(uint64_t){0}, &roots[0], &roots[2]);
+        if (source == 2) roots[0] = ((Pair *)roots[1])->key;
+        assert_non_null(roots[0]);
+        assert_ptr_equal(tn_load_weak(self, &roots[0]), roots[0]);
+    }
+}
+
+TEST(a_weak_map_lets_go_of_cleared_entries_long_before_it_is_full) {
+    open_scripted((tn_options){0});
+    roots[1] = tn_weak_map_new(self);
+    build_list(&roots[0], 70000);
+    tn_collect(self);
+    for (Node *key = roots[0]; key; key = key->left) tn_weak_map_put(self, roots[1], key, NULL);
+    roots[0] = NULL;
+    tn_collect(self);
+    size_t before = stats().live_bytes;
+    for (int i = 0; i < 20000; i++) {
+        roots[0] = new_node(i);
+        tn_weak_map_put(self, roots[1], roots[0], NULL);
+    }
+    tn_collect(self);
+    assert_true(stats().live_bytes < before - MIB);
+}

@@ -280,3 +280,54 @@ TEST(misuse_of_fibers_is_named) {
     assert_aborts(resume_on_the_wrong_stack, "on another stack than the fiber's");
     assert_aborts(allocate_while_switching, "before tn_fiber_resume");
 }
+
+static size_t finalized;
+
+static void yield_once(tn_thread *thread, void *object, void *mine) {
+    (void)object;
+    if (!finalized++) YIELD(thread, (task *)mine);
+}
+
+static tn_thread *drain_finalizers(tn_thread *thread, task *mine) {
+    (void)mine;
+    assert_int_equal(tn_run_finalizers(thread, TN_ANY_ORDER, SIZE_MAX), 3);
+    return thread;
+}
+
+static task *prepare_to_drain(void) {
+    open_scripted((tn_options){0});
+    task *drainer = new_task(drain_finalizers, false);
+    finalized = 0;
+    for (long i = 0; i < 3; i++) tn_set_finalizer(self, new_node(i), yield_once, drainer);
+    tn_collect(self);
+    return drainer;
+}
+
+TEST(a_jump_on_one_stack_does_not_end_a_finalizer_that_is_parked_on_another) {
+    task *drainer = prepare_to_drain();
+    tn_state state;
+    tn_save_state(self, &state);
+    run_task(drainer);
+    tn_restore_state(self, &state);
+    assert_int_equal(tn_run_finalizers(self, TN_ANY_ORDER, SIZE_MAX), 0);
+    run_task(drainer);
+    assert_true(drainer->finished);
+    assert_int_equal(finalized, 3);
+    drop_task(drainer);
+}
+
+static void *run_elsewhere(void *chosen) {
+    self = tn_attach(heap);
+    run_task(chosen);
+    return NULL;
+}
+
+static void move_a_finalizer_to_another_thread(void) {
+    task *drainer = prepare_to_drain();
+    run_task(drainer);
+    join_thread(start_thread(run_elsewhere, drainer));
+}
+
+TEST(a_fiber_cannot_change_threads_inside_a_finalizer) {
+    assert_aborts(move_a_finalizer_to_another_thread, "moved to another thread inside a finalizer");
+}

@@ -409,3 +409,51 @@ TEST(marking_frees_external_memory_whose_owners_grow_old) {
         close_heap();
     }
 }
+
+TEST(what_is_written_into_a_spared_object_without_a_barrier_is_spared_too) {
+    open_scripted((tn_options){0});
+    roots[0] = finalizable(0, check_and_resurrect, NULL);
+    build_list(&roots[1], 500);
+    for (int i = 0; i < 2; i++) roots[2 + i] = tn_ref_new(self, TN_WEAK, roots[i], NULL);
+    tn_collect(self);
+    roots[0] = roots[1] = NULL;
+    start_cycle();
+    mark_a_little(SIZE_MAX);
+
+    Node *spared = tn_ref_get(self, roots[2]);
+    tn_begin_writing(self, spared);
+    spared->left = tn_ref_get(self, roots[3]);
+    close_cycle();
+    churn(64 * KIB);
+    assert_int_equal(drain(), 1);
+}
+
+static void allocate_a_little(tn_thread *thread, void *object, void *counter) {
+    (void)object;
+    if (tn_new_array(thread, bytes_type, 20 * KIB)) FETCH_ADD(*(size_t *)counter, 1);
+}
+
+TEST(finalizers_can_allocate_in_a_heap_that_their_objects_have_filled) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .max_heap = 16 * MIB, .manual_finalizers = true);
+    size_t made = 0, served = 0;
+    for (void *object; (object = tn_new_array(self, bytes_type, 4 * KIB)); made++)
+        tn_set_finalizer(self, object, allocate_a_little, &served);
+    assert_in_range(made, 3000, 4096);
+    assert_int_equal(drain(), made);
+    assert_int_equal(served, made);
+}
+
+static void give_back_slowly(tn_thread *thread, void *object, void *data) {
+    (void)object, (void)data;
+    TN_BLOCKING(thread, poll(NULL, 0, 1));
+    tn_external_freed(heap, MIB);
+}
+
+TEST(external_memory_grows_no_faster_than_finalizers_give_it_back) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+    for (int i = 0; i < 1000; i++) {
+        finalizable(0, give_back_slowly, NULL);
+        tn_external_allocated(self, MIB);
+        assert_in_range(stats().external_bytes, 0, 500 * MIB);
+    }
+}

@@ -323,3 +323,130 @@ TEST(a_drained_cycle_closes_though_pauses_have_had_their_share) {
     tn_collect_young(self);
     assert_false(heap_is_marking(heap));
 }
+
+/* Leaves a list in roots[0] whose blocks are half empty, and has the next cycle compact them. */
+static void make_candidates(void) {
+    build_list(&roots[0], 20000);
+    tn_collect(self);
+    for (Node *node = roots[0]; node && node->left; node = node->left)
+        tn_store(self, &node->left, node->left->left);
+    tn_collect(self);
+    heap->options.eager = true;
+}
+
+TEST(young_objects_follow_a_compaction_whose_first_closing_ran_out_of_time) {
+    typedef struct Wide {
+        Node *child;
+        struct Wide *next;
+        char padding[4000];
+    } Wide;
+    open_scripted((tn_options){.gear = TN_GEAR_COPY, .tenuring_age = 4, .eden_size = 128 * MIB});
+    tn_type wide_type = TN_DEFINE(heap, Wide, child, next);
+    make_candidates();
+    heap->options.verify = false; /* or the closing pause would have all the time that it needs */
+    roots[1] = tn_ref_new(self, TN_WEAK, roots[0], NULL);
+    roots[0] = NULL;
+    start_cycle();
+    heap->options.eager = false;
+    for (int i = 0; i < 100; i++) {
+        Wide *wide = tn_new(self, wide_type);
+        *wide = (Wide){.child = tn_ref_get(self, roots[1]), .next = roots[2]};
+        roots[2] = wide;
+    }
+    mark_a_little(SIZE_MAX);
+    pause_run(mutator_of(self), (pause_request){.cause = CAUSE_REQUEST, .goal = 1});
+    assert_true(heap_is_marking(heap));
+
+    uintptr_t before = hide(((Wide *)roots[2])->child);
+    heap->options.verify = heap->options.eager = true;
+    close_cycle();
+    assert_int_not_equal(hide(((Wide *)roots[2])->child), before);
+    for (const Wide *wide = roots[2]; wide; wide = wide->next)
+        assert_int_equal(wide->child->value, 19999);
+}
+
+typedef struct Table {
+    Node *nodes[5000];
+} Table;
+
+static size_t table_traces;
+
+static void trace_table(tn_visitor *visitor, void *object) {
+    Table *table = object;
+    table_traces++;
+    for (size_t i = 0; i < COUNT_OF(table->nodes); i++) tn_visit(visitor, &table->nodes[i]);
+}
+
+TEST(a_compaction_runs_a_trace_callback_once_however_many_of_its_slots_moved) {
+    open_scripted((tn_options){0});
+    Table *table = roots[1] = tn_new(self, TN_DEFINE_TRACED(heap, Table, trace_table));
+    make_candidates();
+    Node *node = roots[0];
+    for (size_t i = 0; i < COUNT_OF(table->nodes); i++, node = node->left)
+        tn_store_in(self, table, &table->nodes[i], node);
+    heap->options.verify = false;
+    table_traces = 0;
+    start_cycle();
+    close_cycle();
+    assert_true(stats().compacted_bytes > 0);
+    assert_in_range(table_traces, 2, 4);
+    assert_int_equal(table->nodes[1]->value, 19997);
+}
+
+static void trace_slowly(tn_visitor *visitor, void *object) {
+    trace_table(visitor, object);
+    nanosleep(&(struct timespec){.tv_nsec = TN_MILLISECONDS(60)}, NULL);
+}
+
+static bool closes_in_one_pause(void) {
+    start_cycle();
+    mark_a_little(SIZE_MAX);
+    pause_run(mutator_of(self),
+              (pause_request){.cause = CAUSE_REQUEST, .goal = TN_MILLISECONDS(50)});
+    return !heap_is_marking(heap);
+}
+
+TEST(a_long_trace_callback_does_not_use_up_the_closing_pause) {
+    open_scripted((tn_options){0});
+    Table *table = roots[1] = tn_new(self, TN_DEFINE_TRACED(heap, Table, trace_slowly));
+    build_list(&roots[0], 2000);
+    tn_store_in(self, table, &table->nodes[0], roots[0]);
+    roots[0] = NULL;
+    tn_collect(self);
+    heap->options.verify = false;
+    assert_true(closes_in_one_pause());
+}
+
+TEST(objects_that_are_being_written_neither_shrink_eden_nor_keep_a_cycle_open) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .pause_goal = TN_MICROSECONDS(500),
+              .max_heap = 256 * MIB);
+    for (int i = 0; i < 300000; i++) {
+        Node *node = new_node(i);
+        tn_begin_writing(self, node);
+        node->left = roots[0];
+        roots[0] = node;
+    }
+    tn_collect(self);
+    tn_stats before = stats();
+    churn(64 * MIB);
+    assert_in_range(stats().young_collections - before.young_collections, 1, 64);
+    assert_int_equal(stats().untraced_scavenges, before.untraced_scavenges);
+
+    start_cycle();
+    for (int i = 0; i < 200 && heap_is_marking(heap); i++) {
+        mark_a_little(SIZE_MAX);
+        tn_collect_young(self);
+    }
+    assert_false(heap_is_marking(heap));
+}
+
+TEST(a_program_that_promotes_nothing_still_has_its_old_garbage_found) {
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+    roots[0] = new_node(0);
+    roots[1] = tn_ref_new(self, TN_WEAK, roots[0], NULL);
+    tn_collect(self);
+    roots[0] = NULL;
+    for (size_t i = 0; i < 2048 * MIB / (4 * KIB); i++) tn_new_array(self, bytes_type, 4 * KIB);
+    assert_null(tn_ref_get(self, roots[1]));
+    assert_in_range(stats().full_collections, 2, 3);
+}

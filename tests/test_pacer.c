@@ -118,6 +118,16 @@ TEST(the_duty_leaves_the_program_a_third_of_any_ten_goals) {
     assert_in_range(1000 * utilisation_least(&shares, 1), 330, 450);
 }
 
+TEST(a_wait_counts_whole_though_pauses_inside_it_were_told_first) {
+    static utilisation shares;
+    utilisation_add(&shares, TN_MILLISECONDS(1), TN_MILLISECONDS(2));
+    utilisation_add(&shares, TN_MILLISECONDS(24), TN_MILLISECONDS(25));
+    utilisation_add(&shares, TN_MILLISECONDS(26), TN_MILLISECONDS(27));
+    utilisation_add(&shares, TN_MILLISECONDS(20), TN_MILLISECONDS(28));
+    assert_int_equal(shares.paused, TN_MILLISECONDS(9));
+    assert_int_equal(shares.most_paused[1], TN_MILLISECONDS(8));
+}
+
 TEST(compaction_is_sized_from_its_measured_rate) {
     mark_history past = pacer_first_history();
     for (int i = 0; i < 20; i++) past = pacer_after_compaction(past, 10000, 10000 * 200);

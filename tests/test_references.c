@@ -445,3 +445,21 @@ TEST(a_queue_wakes_an_event_loop_while_it_is_not_empty) {
         assert_int_equal(fcntl(descriptor, F_GETFD), -1);
     }
 }
+
+static void refer_to_a_field(void) {
+    OPEN_HEAP(PRECISE, 0);
+    tn_ref_new(self, TN_WEAK, &new_node(0)->right, NULL);
+}
+
+TEST(a_reference_to_the_inside_of_an_object_is_refused) {
+    assert_aborts(refer_to_a_field, "not the start of an object");
+}
+
+TEST(soft_references_go_a_cycle_early_only_if_a_cache_is_what_is_growing) {
+    for (int cache_grows = 0; cache_grows < 2; cache_grows++) {
+        reference_state last = {.soft_kept = {1000}, .soft_made = cache_grows ? 800 : 0};
+        soft_history past = {.live_before = 20 * MIB, .old_before = 50 * MIB};
+        double share = soft_share_to_clear(&past, &last, 50 * MIB, 90 * MIB, 100 * MIB);
+        assert_int_equal((int)(10 * share + 0.5), cache_grows ? 6 : 0);
+    }
+}

@@ -4,8 +4,8 @@
 
 #include "cycle/heap.h"
 
-/* Takes over a type that has no bins yet. Returns it or the equal
- * one that came before; or NULL, with a report. */
+/* Takes over a type that has no bins yet. Returns it or the equal one that came before; or NULL,
+ * with a report. */
 INTERNAL tn_type adopt_type(tn_heap *heap, type *candidate);
 
 /* A struct whose first word is a weak slot of this strength, and whose next `references` are

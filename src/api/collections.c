@@ -99,10 +99,10 @@ bool tn_walk(tn_thread *self, tn_walk_fn visit, void *data) {
         report("tn_walk: collection is disabled, so the live objects cannot be found");
         return false;
     }
-    thread->walking = true;
+    thread->walking = mutator_stack(thread);
     finish_sweep_and_destroy(thread);
     walk_blocks(thread, visit, data);
-    thread->walking = false;
+    thread->walking = NULL;
     tn_enable_collection(self);
     return true;
 }

@@ -25,9 +25,7 @@ bool fibers_init(tn_heap *heap) {
     return heap->types.fiber != NULL;
 }
 
-/* An owned stack counts as external memory, so that dropped fibers are collected before their
- * stacks pile up. */
-static tn_fiber *new_fiber(tn_thread *self, char *stack, size_t bytes, tn_fiber model) {
+tn_fiber *tn_fiber_new(tn_thread *self, void *stack, size_t bytes) {
     tn_heap *heap = tn_heap_of(self);
     const char *fault = !stack || bytes < 2 * WORD || bytes > UINTPTR_MAX - (uintptr_t)stack
                             ? "is NULL, or has no sensible size"
@@ -37,30 +35,29 @@ static tn_fiber *new_fiber(tn_thread *self, char *stack, size_t bytes, tn_fiber 
         report("cannot make a fiber: its stack %s", fault);
         return NULL;
     }
-    model.stack = (os_stack){stack, stack + bytes - ((uintptr_t)stack + bytes) % WORD};
-    model.stack_pointer = model.stack.high;
-    if (model.owned) external_grow(mutator_of(self), stack_bytes(&model));
     tn_fiber *fiber = tn_new(self, heap->types.fiber);
-    if (!fiber) {
-        if (model.owned) external_shrink(heap, stack_bytes(&model));
-        return NULL;
-    }
-    tn_begin_update(self);
-    *fiber = model;
-    tn_end_update(self);
-    if (!model.owned) tn_pin(self, fiber);
+    if (!fiber) return NULL;
+    preemption_defer();
+    fiber->stack = (os_stack){stack, (char *)stack + bytes - ((uintptr_t)stack + bytes) % WORD};
+    fiber->stack_pointer = fiber->stack.high;
+    fiber_set_state(fiber, FIBER_PARKED);
+    tn_pin(self, fiber);
+    preemption_allow();
     return fiber;
 }
 
-tn_fiber *tn_fiber_new(tn_thread *self, void *stack, size_t bytes) {
-    return new_fiber(self, stack, bytes, (tn_fiber){.state = FIBER_PARKED});
-}
-
+/* An owned stack counts as external memory, so that dropped fibers are collected before their
+ * stacks pile up. */
 tn_fiber *tn_fiber_new_owned(tn_thread *self, void *stack, size_t bytes, void (*release)(void *),
                              void *data) {
-    return new_fiber(
-        self, stack, bytes,
-        (tn_fiber){.state = FIBER_PARKED, .owned = true, .release = release, .data = data});
+    tn_fiber *fiber = tn_fiber_new(self, stack, bytes);
+    if (!fiber) return NULL;
+    external_grow(mutator_of(self), stack_bytes(fiber));
+    fiber->owned = true;
+    fiber->release = release;
+    fiber->data = data;
+    tn_unpin(self, fiber);
+    return fiber;
 }
 
 void tn_fiber_drop(tn_thread *self, tn_fiber *fiber) {
@@ -68,6 +65,7 @@ void tn_fiber_drop(tn_thread *self, tn_fiber *fiber) {
     tn_heap *heap = tn_heap_of(self);
     expect_type(self, "tn_fiber_drop", fiber, heap->types.fiber);
     if (LOAD(fiber->state) == FIBER_RUNNING) FATAL("tn_fiber_drop of a fiber that is running");
+    if (fiber->bound) FATAL("tn_fiber_drop of a fiber that is inside " LIBRARY_CALLS);
     if (!fiber->stack.low) FATAL("tn_fiber_drop of a fiber that has been dropped");
     preemption_defer();
     fiber_finish(fiber, &heap->space.pool);

@@ -12,7 +12,7 @@ enum { FINALIZERS_PER_BATCH = 128, NS_TO_SPARE = 70 };
  * run, and checks that once in so many. */
 enum { LONG_BACKLOG = 1 << 16, REGISTERED_PER_CHECK = 256 };
 
-/* While clearing is under way, new weak references to the object would read as cleared. */
+/* No finalizer starts while clearing is under way: see collect/clear.h. */
 static tn_finalizer_fn claim_finalizer(tn_heap *heap, finalizer *record, void **object) {
     preemption_defer();
     while (UNLIKELY(world_is_clearing(&heap->world))) {
@@ -32,7 +32,7 @@ static tn_finalizer_fn claim_finalizer(tn_heap *heap, finalizer *record, void **
 static size_t run_batch(mutator *self, finalizer_list batch, uint64_t *calls) {
     size_t count = 0;
     self->batch = batch;
-    self->finalizing = true;
+    self->finalizing = mutator_stack(self);
     for (finalizer *record = batch.first; record; record = record->next) {
         void *object;
         tn_finalizer_fn function = claim_finalizer(heap_of(self), record, &object);
@@ -181,6 +181,8 @@ static finalizer_list take_sorted(mutator *self, bool all) {
 size_t tn_run_finalizers(tn_thread *self, tn_order order, size_t most) {
     mutator *thread = mutator_of(self);
     mutator_expect_running(thread, "tn_run_finalizers");
+    if ((unsigned)order > TN_NEWEST_FIRST)
+        FATAL("tn_run_finalizers in an unknown order; is that its count?");
     finalizer_set *set = &mutator_space(thread)->finalizers;
     if (thread->finalizing || !LOAD(set->backlog)) return 0;
     if (order == TN_NEWEST_FIRST) {

@@ -52,7 +52,7 @@ static bool assemble(tn_heap *heap) {
     threads->preempt_signal = preempt_signal(options->preempt_signal);
     threads->patience = min_size(options->pause_goal / 10, TN_MILLISECONDS(10));
     threads->candidates.slots = os_reserve(MOST_RECORDED_SLOTS * WORD, OS_PAGE);
-    heap->born = heap->last_pause_ended = os_nanoseconds();
+    heap->born = heap->last_pause_ended = heap->last_cycle_ended = os_nanoseconds();
 
     heap->cpus = os_cpu_count();
     crew_init(&heap->crew, helper_count(options->gc_threads, heap->cpus), helper_chore, heap);
@@ -162,6 +162,7 @@ tn_stats tn_heap_stats(tn_heap *heap) {
     preemption_defer();
     tn_stats stats = tally_read(&heap->tally, heap->born);
     preemption_allow();
+    stats.exhaustions = LOAD(heap->exhaustions);
     stats.external_bytes = LOAD(heap->external.bytes);
     stats.ready_finalizers = LOAD(heap->space.finalizers.backlog);
     stats.helper_threads = LOAD(heap->crew.started);

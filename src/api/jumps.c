@@ -10,12 +10,13 @@ NOINLINE void tn_save_state(tn_thread *self, tn_state *state) {
     __builtin_unwind_init();
     mutator *thread = mutator_of(self);
     mutator_expect_running(thread, "tn_save_state");
+    const tn_fiber *stack = mutator_stack(thread);
     *state = (tn_state){.scope = self->handles,
                         .fiber = thread->fiber,
                         .updating = self->updating,
-                        .finalizing = thread->finalizing,
-                        .walking = thread->walking,
-                        .in_exhaustion_handler = thread->in_exhaustion_handler};
+                        .finalizing = thread->finalizing == stack,
+                        .walking = thread->walking == stack,
+                        .in_exhaustion_handler = thread->in_exhaustion_handler == stack};
     if (thread->precise) return;
     preemption_defer();
     saved_words *saved = &thread->saved;
@@ -35,10 +36,12 @@ void tn_restore_state(tn_thread *self, const tn_state *state) {
         FATAL("tn_restore_state of a state that was saved on another stack");
 
     tn_scope_close(self, state->scope);
-    thread->in_exhaustion_handler = state->in_exhaustion_handler;
-    if (thread->finalizing && !state->finalizing) mutator_end_batch(thread);
-    if (thread->walking && !state->walking) {
-        thread->walking = false;
+    const tn_fiber *stack = mutator_stack(thread);
+    if (thread->in_exhaustion_handler == stack && !state->in_exhaustion_handler)
+        thread->in_exhaustion_handler = NULL;
+    if (thread->finalizing == stack && !state->finalizing) mutator_end_batch(thread);
+    if (thread->walking == stack && !state->walking) {
+        thread->walking = NULL;
         tn_enable_collection(self);
     }
     TN_SET_(self->updating, state->updating + 1);

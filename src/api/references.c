@@ -40,6 +40,13 @@ void *tn_load_weak(tn_thread *self, const void *slot) {
     return read_weakly(self, slot, STRENGTH_WEAK_SLOT);
 }
 
+static inline void expect_start(tn_thread *self, const char *action, const void *object) {
+    const block_map *map = &mutator_space(mutator_of(self))->pool.map;
+    if (map_contains(map, object) && UNLIKELY(cell_start(cell_of(map, object)) != object ||
+                                              block_at(map, object)->head != block_at(map, object)))
+        FATAL("%s was given %p, which is not the start of an object", action, object);
+}
+
 /* ---- References ---- */
 
 static void touch_soft(tn_thread *self, tn_ref *ref) {
@@ -68,10 +75,15 @@ tn_ref *tn_ref_new(tn_thread *self, tn_strength kind, void *object, tn_queue *qu
         return NULL;
     }
     if (queue) expect_type(self, "tn_ref_new", queue, types->queue);
+    expect_start(self, "tn_ref_new", object);
     void *link = queue;
     tn_ref *ref = new_keeping(self, types->refs[kind], &object, &link);
     if (!ref) return NULL;
-    if (kind == TN_SOFT) touch_soft(self, ref);
+    if (kind == TN_SOFT) {
+        size_t *made = &mutator_space(mutator_of(self))->references.soft_made;
+        TN_SET_(*made, TN_LOAD_(*made) + 1);
+        touch_soft(self, ref);
+    }
     tn_init(&ref->link, link);
     TN_IN_ORDER_();
     tn_init(&ref->referent, object);
@@ -130,7 +142,7 @@ tn_ref *tn_queue_poll(tn_thread *self, tn_queue *queue) {
         if (queue->has_descriptor) os_event_reset(queue->descriptor);
     }
     leave_queues(shared);
-    return ref;
+    return once_cleared(mutator_of(self), ref);
 }
 
 /* All queues share one word to sleep on, so a waiter may wake for another's news. */
@@ -164,6 +176,8 @@ int tn_queue_descriptor(tn_thread *self, tn_queue *queue) {
 /* ---- Ephemerons ---- */
 
 tn_ephemeron *ephemeron_new(tn_thread *self, tn_type of, void *key, void *value) {
+    expect_start(self, "an ephemeron", key);
+    expect_start(self, "an ephemeron", value);
     tn_ephemeron *entry = new_keeping(self, of, &key, &value);
     if (!entry || !key) return entry;
     tn_init(&entry->key, key);
@@ -178,7 +192,7 @@ tn_ephemeron *tn_ephemeron_new(tn_thread *self, void *key, void *value) {
 
 void *tn_ephemeron_key(tn_thread *self, const tn_ephemeron *entry) {
     expect_type(self, "an ephemeron's accessor", entry, tn_heap_of(self)->types.ephemeron);
-    return read_weakly(self, &entry->key, STRENGTH_EPHEMERON);
+    return once_cleared(mutator_of(self), read_weakly(self, &entry->key, STRENGTH_EPHEMERON));
 }
 
 void *tn_ephemeron_value(tn_thread *self, const tn_ephemeron *entry) {

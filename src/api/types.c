@@ -89,15 +89,18 @@ tn_type tn_ambiguous_type(tn_heap *heap) { return heap->types.ambiguous; }
 const char *tn_type_name(tn_type of) { return of ? type_from(of)->name : NULL; }
 
 void tn_visit(tn_visitor *phase, void *slot) {
+    count_visit(phase);
     scan_held(slot, phase->holder, phase->visit, phase->context);
 }
 
 void tn_visit_weak(tn_visitor *phase, void *slot) {
+    count_visit(phase);
     scan_weak(&(weak_slot){slot, NULL, phase->holder, STRENGTH_WEAK_SLOT}, phase->visit,
               phase->context);
 }
 
 void tn_visit_ephemeron(tn_visitor *phase, void *key_slot, void *value_slot) {
+    count_visit(phase);
     scan_weak(&(weak_slot){key_slot, value_slot, phase->holder, STRENGTH_EPHEMERON}, phase->visit,
               phase->context);
 }

@@ -1,9 +1,11 @@
 /* The weak-keyed hash map: chains of ephemerons, by their keys' identity hashes.
  *
  * The collector clears an entry whose key has died, and knows no more of the map. Cleared entries
- * are dropped when the map is next rebuilt, which is when they and the live ones fill it. */
+ * are dropped by the puts that follow each marking, and when they and the live ones fill the map.
+ */
 #include "api/builtin.h"
 #include "api/notes.h"
+#include "cycle/aftermath.h"
 #include "threads/safepoint.h"
 
 typedef struct map_entry {
@@ -16,9 +18,11 @@ struct tn_weak_map {
     map_entry **buckets;
     size_t bucket_count; /* zero, or a power of two */
     size_t entry_count;  /* cleared ones too */
+    size_t unpurged;     /* the last buckets, which have not been purged since this epoch began */
+    uint8_t epoch;
 };
 
-enum { LEAST_BUCKETS = 8 };
+enum { LEAST_BUCKETS = 8, PURGED_PER_PUT = 16 };
 
 bool weak_maps_init(tn_heap *heap) {
     builtin_types *types = &heap->types;
@@ -68,6 +72,26 @@ size_t tn_weak_map_count(tn_thread *self, const tn_weak_map *map) {
     return count;
 }
 
+static void purge_some(tn_thread *self, tn_weak_map *map) {
+    uint8_t epoch = mutator_space(mutator_of(self))->epoch;
+    if (!map->unpurged && map->epoch != epoch) {
+        map->unpurged = map->bucket_count;
+        map->epoch = epoch;
+    }
+    for (size_t i = 0; i < PURGED_PER_PUT && map->unpurged; i++) {
+        size_t bucket = map->bucket_count - map->unpurged--;
+        for (map_entry **link = &map->buckets[bucket], *entry = chain_at(map, bucket); entry;
+             entry = *link) {
+            if (entry_key(self, entry)) {
+                link = &entry->next;
+            } else {
+                tn_store(self, link, entry->next);
+                map->entry_count--;
+            }
+        }
+    }
+}
+
 /* Leaves the map at most half full. `fresh` is a handle to spare. */
 static bool rebuild(tn_thread *self, const tn_handle *held, tn_handle *fresh) {
     size_t live = tn_weak_map_count(self, held->object), count = LEAST_BUCKETS;
@@ -91,6 +115,7 @@ static bool rebuild(tn_thread *self, const tn_handle *held, tn_handle *fresh) {
     tn_store(self, &map->buckets, fresh->object);
     map->bucket_count = count;
     map->entry_count = live;
+    map->unpurged = 0;
     return true;
 }
 
@@ -131,6 +156,7 @@ bool tn_weak_map_put(tn_thread *self, tn_weak_map *map, void *key, void *value) 
     if (!key) report("tn_weak_map_put: the key is NULL");
     if (link || !key) return link != NULL;
 
+    purge_some(self, map);
     tn_scope scope = tn_scope_open(self);
     tn_handle *held = tn_handle_new(self, map), *spare = held ? tn_handle_new(self, NULL) : NULL;
     bool added = spare && add_entry(self, held, spare, key, value);
@@ -160,7 +186,7 @@ bool tn_weak_map_next(tn_thread *self, const tn_weak_map *map, uint64_t *positio
             void *found = entry_key(self, entry),
                  *its_value = found ? LOAD(entry->pair.value) : NULL;
             if (!found) continue;
-            *key = found;
+            *key = once_cleared(mutator_of(self), found);
             *value = its_value;
             return true;
         }

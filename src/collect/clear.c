@@ -20,6 +20,14 @@ bool marking_lets_stay(world *threads, const void *slot, strength of, void *obje
     return weak_stays(&verdict, slot, of, &object);
 }
 
+bool clearing_concerns(world *threads, void *object) {
+    if (LIKELY(!gate_enter(&threads->clearing))) return false;
+    judge verdict = old_judge(threads);
+    bool spared = old_fate(&verdict, &object) == FATE_SPARED;
+    gate_leave(&threads->clearing);
+    return spared;
+}
+
 size_t mark_spared(space *objects) {
     size_t bytes = 0;
     for (sheet *spared = objects->notes.sheets[NOTE_SPARED]; spared; spared = spared->next) {
@@ -50,7 +58,7 @@ static bool settle_next_block(judge *verdict, block_list *holders) {
 static void settle_recorded(judge *verdict) {
     const candidate_set *set = &verdict->world->candidates;
     const block_map *map = &verdict->world->space->pool.map;
-    for (size_t i = 0, count = min_size(set->count, set->capacity); set->blocks && i < count; i++) {
+    for (size_t i = 0; i < set->count; i++) {
         if (block_at(map, set->slots[i])->listed[LIST_WEAK])
             entry_visit(map, set->slots[i], 1, settle_if_marked, verdict);
     }
@@ -69,6 +77,9 @@ void clear_in_pause(const trailer *marking) {
 
     objects->next_spared = objects->notes.sheets[NOTE_SPARED];
     if (objects->weak.first || objects->next_spared) gate_open(&marking->world->clearing);
+    while (marking->keys_are_bare && objects->notes.sheets[NOTE_SPARED] &&
+           world_is_clearing(marking->world))
+        clear_some(marking->world);
 }
 
 /* No finalizer starts until the end, so the order of these does not show. */

@@ -45,9 +45,8 @@ size_t defragment_choose(world *threads, size_t cells, bool sparse_only) {
  * updated whole. */
 static void update_recorded(void *context, cell_ref cell, size_t from, size_t to) {
     block_map *map = context;
-    unsigned state = state_at(map, cell.block->start);
-    if ((state & STATE_EVACUATED) ||
-        ((state & STATE_OLD) && !bit_test(cell.block->mark, cell.index)))
+    if ((state_at(map, cell.block->start) & STATE_EVACUATED) ||
+        !bit_test(cell.block->mark, cell.index))
         return;
     scan_value(map, cell.block->type, cell_start(cell), from, to, FORWARD, map);
 }
@@ -66,8 +65,9 @@ static void update_references(world *threads) {
     const candidate_set *set = &threads->candidates;
     block_map *map = &threads->space->pool.map;
     roots_scan_precise(threads, FORWARD, map);
-    for (size_t i = 0, count = min_size(set->count, set->capacity); i < count; i++) {
-        if (i + AHEAD < count) __builtin_prefetch(set->slots[i + AHEAD], 1);
+    young_scan(threads->space, FORWARD, map);
+    for (size_t i = 0; i < set->count; i++) {
+        if (i + AHEAD < set->count) __builtin_prefetch(set->slots[i + AHEAD], 1);
         entry_visit(map, set->slots[i], 1, update_recorded, map);
     }
     for (const block *from = set->blocks; from; from = from->next) {

@@ -198,7 +198,9 @@ static bool find_grey(mark_worker *self) {
 static bool must_yield(const mark_worker *self) {
     if (!self->allowance || (!self->in_pause && gate_is_closed(&self->phase->crew->chores)))
         return true;
-    return self->deadline != NO_DEADLINE && os_nanoseconds() >= self->deadline;
+    if (self->deadline == NO_DEADLINE) return false;
+    return (self->in_pause ? pause_clock(&self->phase->space->types) : os_nanoseconds()) >=
+           self->deadline;
 }
 
 /* Returns true if it ran out of work, and false if it had to stop. */
@@ -253,10 +255,7 @@ void mark_roots(marker *self) {
 
 void mark_from_young(marker *self) {
     mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
-    for (const block *head = self->space->young; head; head = head->next) {
-        if (!(state_at(&leader->map, head->start) & STATE_LEAF))
-            scan_block(&leader->map, head, SHADE_ALONE, leader);
-    }
+    young_scan(self->space, SHADE_ALONE, leader);
     end_step(leader);
 }
 
@@ -315,7 +314,7 @@ bool mark_in_pause(marker *self, uint64_t deadline) {
 static bool trail_in_pause(trailer *self, uint64_t deadline, bool second_round) {
     while (trail_step(self, true, 2 * BATCH)) {
         if ((!second_round || !pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs)) &&
-            os_nanoseconds() >= deadline)
+            pause_clock(&self->space->types) >= deadline)
             return false;
     }
     return true;

@@ -132,7 +132,7 @@ static bool is_late(const scavenge_worker *self) {
     scavenger *phase = self->phase;
     if (phase->orders.deadline == NO_DEADLINE) return false;
     if (LOAD(phase->late)) return true;
-    if (os_nanoseconds() < phase->orders.deadline) return false;
+    if (pause_clock(&phase->space->types) < phase->orders.deadline) return false;
     size_t scanned = 0;
     for (unsigned i = 0; i < phase->team.size; i++) scanned += LOAD(phase->workers[i].work);
     if (scanned >= phase->orders.least_scan) STORE(phase->late, true);
@@ -310,7 +310,8 @@ static void trace_young(scavenger *self) {
     roots_scan_precise(self->world, (visitor){scavenge_root, ignore_ambiguous, scavenge_weak},
                        self->workers);
     self->seen.roots_ns += os_nanoseconds() - started;
-    if (self->orders.deadline != NO_DEADLINE) self->orders.deadline += self->seen.roots_ns;
+    if (self->orders.deadline != NO_DEADLINE)
+        self->orders.deadline += self->seen.roots_ns + self->space->written_ns;
     if (trace_all(self)) return;
     self->seen.gave_up = true;
     self->orders.deadline = NO_DEADLINE;
@@ -353,4 +354,7 @@ void scavenge(scavenger *self, scavenge_orders orders) {
     settle_young(self);
     finish_young(self);
     self->seen.scavenge_ns = os_nanoseconds() - started;
+    self->seen.roots_ns =
+        min_size(self->seen.roots_ns + objects->written_ns + objects->types.long_callbacks_ns,
+                 self->seen.scavenge_ns);
 }

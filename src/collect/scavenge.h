@@ -4,7 +4,7 @@
  *  2. Pin what ambiguous words point into, before anything has moved.
  *  3. Trace from the roots and the remembered set, alone at first, and with the helpers if that
  *     proves long. A reached object gets its mark bit. It stays in place if its block keeps it, or
- * if there is no room; otherwise it is copied, and its first word becomes its new address.
+ *     if there is no room; otherwise it is copied, and its first word becomes its new address.
  *  4. Trace from ephemerons and from finalizable objects, and settle the weak slots.
  *  5. Free the blocks in which nothing stayed, and age or promote the rest.
  *

@@ -72,6 +72,8 @@ void *trail_meet_weak(trailer *self, weak_findings *found, const weak_slot *weak
 
     note_weak_holder(self, weak->holder);
     if (!weak->value) return NULL;
+    if (!map_contains(map, weak->holder) || block_at(map, weak->holder)->type->trace)
+        STORE(self->keys_are_bare, true);
     void *value = (void *)load_slot(weak->value);
     record_if_candidate(self, value, weak->holder);
     if (!is_old_and_white(map, value)) return NULL;
@@ -273,6 +275,10 @@ static size_t trail_sheet(trailer *self, const sheet *noted) {
 
 /* Returns the work done: zero if there is none left. */
 static size_t trail_some(trailer *self) {
+    pile *written = &self->space->spared_again;
+    if (self->stage == TRAIL_UNSTARTED) enter_stage(self, TRAIL_PINS);
+    if (!pile_is_empty(written))
+        push_trailed(self, &self->grey, pile_pop_word(&self->space->notes.side, written), true);
     if (!pile_is_empty(&self->grey)) return scan_trailed(self, &self->grey);
     if (self->in_pause && !pile_is_empty(&self->grey_in_pauses))
         return scan_trailed(self, &self->grey_in_pauses);
@@ -306,7 +312,9 @@ void trail_start(trailer *self) { *self = (trailer){.world = self->world, .space
 
 bool trail_has_work(const trailer *self) {
     trail_stage stage = LOAD(self->stage);
-    if (!pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs)) return true;
+    if (!pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs) ||
+        !pile_is_empty(&self->space->spared_again))
+        return true;
     if (stage != TRAIL_UNSTARTED) return stage != TRAIL_DONE;
     sheet *const *sheets = self->space->notes.sheets;
     return LOAD(sheets[NOTE_PINS]) || LOAD(sheets[NOTE_WAITERS]) || LOAD(sheets[NOTE_FINALIZER]);

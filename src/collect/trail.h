@@ -9,9 +9,10 @@
  *  3. spares each unmarked object that has a finalizer, and all that it leads to.
  *
  * Sparing sets a note, not a mark, so an object that proves reachable after all is marked and
- * scanned as usual. All of this can therefore run beside the program, before the closing pause,
- * which repeats step 2 and then finds every fate settled at once. Steps 1 and 3 pass each block
- * once: whatever is pinned or gets a finalizer during marking is shaded. */
+ * scanned as usual, and one that is written without barriers is spared again. All of this can
+ * therefore run beside the program, before the closing pause, which repeats step 2 and then finds
+ * every fate settled at once. Steps 1 and 3 pass each block once: whatever is pinned or gets a
+ * finalizer during marking is shaded. */
 #ifndef TENURE_TRAIL_H
 #define TENURE_TRAIL_H
 
@@ -59,6 +60,7 @@ typedef struct trailer {
 
     /* Weak slots that may need clearing lie in the space's lists, and perhaps here. */
     bool young_are_weak, roots_are_weak;
+    bool keys_are_bare; /* a callback has reported an ephemeron, which has no accessor */
 } trailer;
 
 INTERNAL void trail_start(trailer *self);

@@ -1,12 +1,10 @@
 #include "cycle/aftermath.h"
 
+#include "collect/clear.h"
 #include "cycle/chores.h"
 #include "cycle/pause.h"
 #include "heap/remains.h"
 #include "threads/safepoint.h"
-
-/* The alternative to waiting is to fail an allocation, so this is generous. */
-#define STALLED TN_MILLISECONDS(500)
 
 void run_destructors(tn_heap *heap, mutator *self, uint64_t deadline) {
     remains_batch batch;
@@ -43,6 +41,23 @@ void finish_sweep_and_destroy(mutator *self) {
     run_destructors(heap, self, NO_DEADLINE);
 }
 
+void *once_cleared(mutator *self, void *object) {
+    if (LIKELY(!world_is_clearing(self->world))) return object;
+    tn_heap *heap = heap_of(self);
+    preemption_defer();
+    bool waits = clearing_concerns(self->world, object);
+    preemption_allow();
+    uint64_t started = waits ? os_nanoseconds() : 0;
+    while (waits && world_is_clearing(self->world)) {
+        heap_lock(heap);
+        chore_sweep(heap, 1);
+        heap_unlock(heap);
+        if (pause_is_waiting()) preempt_this_thread();
+    }
+    if (waits) record_assist(heap, started);
+    return object;
+}
+
 void wait_safely(mutator *self, uint32_t *word, uint32_t seen, uint64_t nanoseconds) {
     TN_BLOCKING(&self->visible, os_wait(word, seen, nanoseconds));
 }
@@ -53,13 +68,13 @@ bool finalizers_are_working(const mutator *self) {
            !self->finalizing;
 }
 
-void await_finalizers(mutator *self) {
+void await_finalizers(mutator *self, uint64_t patience) {
     const finalizer_set *set = &mutator_space(self)->finalizers;
     uint64_t enough = LOAD(set->retired) + LOAD(set->backlog), seen = 0, deadline = 0;
     while (finalizers_are_working(self) && LOAD(set->retired) < enough) {
         uint64_t progress = LOAD(heap_of(self)->finalizer_thread.calls) + 1, now = os_nanoseconds();
         if (progress == seen && now > deadline) return;
-        if (progress != seen) deadline = now + STALLED;
+        if (progress != seen) deadline = now + patience;
         seen = progress;
         wait_safely(self, &(uint32_t){0}, 0, TN_MICROSECONDS(100));
     }

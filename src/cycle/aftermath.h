@@ -19,14 +19,18 @@ INTERNAL void destroy_for_a_slice(mutator *self);
 /* Ends the sweep, a few blocks at a time, and runs the destructors that it finds. A safepoint. */
 INTERNAL void finish_sweep_and_destroy(mutator *self);
 
+/* Returns an object that the collector is about to hand to the program, once that is safe: see
+ * collect/clear.h. No safepoint, though the thread may stop as if it had been preempted. */
+INTERNAL void *once_cleared(mutator *self, void *object);
+
 /* Sleeps in a safe region, as os_wait does. */
 INTERNAL void wait_safely(mutator *self, uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 
 /* Whether the finalizer thread has work that this thread could wait for. */
 INTERNAL bool finalizers_are_working(const mutator *self);
 
-/* Waits until the finalizer thread has retired what is ready now, or has stalled, as it does if it
- * needs a lock that this thread holds. A safepoint. */
-INTERNAL void await_finalizers(mutator *self);
+/* Waits until the finalizer thread has retired what is ready now, or has finished none for
+ * `patience`, as when it needs a lock that this thread holds. A safepoint. */
+INTERNAL void await_finalizers(mutator *self, uint64_t patience);
 
 #endif

@@ -13,6 +13,9 @@ enum { SWEPT_PER_BLOCK = 64 };
 /* Finalizers may resurrect their objects and register again, for ever. */
 enum { MOST_FINALIZER_ROUNDS = 16 };
 
+/* The alternative to waiting for them is to fail an allocation, so this is generous. */
+#define STALLED TN_MILLISECONDS(500)
+
 /* One allocation's way through the slow path. */
 typedef struct attempt {
     const allocation *wanted;
@@ -43,7 +46,7 @@ static next_step after_refusal(tn_heap *heap, attempt *now) {
         now->starved &&
         (now->paused || (heap_is_marking(heap) && heap->space.young_bytes < heap->budget.eden / 8));
     if (!futile) return NEXT_PAUSE;
-    if (budget_grant(heap, now->wanted, true)) return NEXT_GRANTED;
+    if (budget_grant(heap, now->wanted, GRANT_INSISTING)) return NEXT_GRANTED;
     now->cause = heap_is_marking(heap) ? CAUSE_OUTRUN : CAUSE_NO_ROOM;
     return NEXT_LAST_RESORT;
 }
@@ -58,7 +61,7 @@ static next_step decide(tn_heap *heap, attempt *now) {
     if (now->sweep_owed) return NEXT_WAIT;
     if (LOAD(heap->disabled)) {
         now->helps = false;
-        if (budget_grant(heap, now->wanted, true)) return NEXT_GRANTED;
+        if (budget_grant(heap, now->wanted, GRANT_INSISTING)) return NEXT_GRANTED;
         return heap->sweeper.unfinished ? NEXT_WAIT : NEXT_FAIL;
     }
     if (pause_is_due(heap, now)) return NEXT_PAUSE;
@@ -69,7 +72,8 @@ static next_step decide(tn_heap *heap, attempt *now) {
     now->helps =
         must_wait || (state != PACE_AHEAD && duty_allows_help(heap->duty, state, os_nanoseconds()));
     if (must_wait) return NEXT_WAIT;
-    return budget_grant(heap, now->wanted, false) ? NEXT_GRANTED : after_refusal(heap, now);
+    return budget_grant(heap, now->wanted, GRANT_AS_PLANNED) ? NEXT_GRANTED
+                                                             : after_refusal(heap, now);
 }
 
 /* Marks for one slice. With nothing to steal, as when a helper is on a long list, a thread that is
@@ -179,11 +183,11 @@ static bool handler_wants_retry(mutator *self, size_t size) {
     heap_unlock(heap);
     if (!handler || self->in_exhaustion_handler) return false;
 
-    self->in_exhaustion_handler = true;
+    self->in_exhaustion_handler = mutator_stack(self);
     preemption_allow();
     bool retry = handler(&self->visible, size, data);
     preemption_defer();
-    self->in_exhaustion_handler = false;
+    self->in_exhaustion_handler = NULL;
     return retry;
 }
 
@@ -196,7 +200,7 @@ static bool more_may_be_free(const allocation *wanted, uint64_t retired) {
     bool had_remains = destructors_are_waiting(heap);
     preemption_allow();
     run_destructors(heap, self, NO_DEADLINE);
-    await_finalizers(self);
+    await_finalizers(self, STALLED);
     preemption_defer();
     return had_remains || LOAD(heap->space.finalizers.retired) != retired;
 }
@@ -223,6 +227,7 @@ static NOINLINE void *allocate_afresh(const allocation *wanted) {
         void *object = obtain(wanted);
         if (object) return object;
         if (rounds < MOST_FINALIZER_ROUNDS && more_may_be_free(wanted, retired)) continue;
+        FETCH_ADD(heap->exhaustions, 1);
         if (!handler_wants_retry(self, wanted->size)) return NULL;
     }
 }

@@ -95,12 +95,24 @@ static bool should_spare_blocks(const tn_heap *heap, const allocation *wanted, s
            heap->budget.eden_bins > MANY_BINS && pool_room(memory) < memory->limit / 4;
 }
 
-static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells, bool insist) {
+static size_t reserve_for(const tn_heap *heap, const mutator *thread, urgency need) {
+    const space *objects = &heap->space;
+    bool for_finalizers =
+        !thread->finalizing &&
+        (need == GRANT_LAST_RESORT ? LOAD(objects->finalizers.backlog) != 0
+                                   : LOAD(objects->notes.sheets[NOTE_FINALIZER]) != NULL);
+    size_t kept = for_finalizers ? old_room_for_finalizers(heap->live_bytes - heap->spared_bytes,
+                                                           objects->pool.limit)
+                                 : 0;
+    return need == GRANT_AS_PLANNED ? max_size(kept, heap->budget.reserve) : kept;
+}
+
+static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells, urgency need) {
     space *objects = &heap->space;
     budget *plan = &heap->budget;
     tn_buffer *buffer = buffer_for(wanted);
     bin *owner = wanted->bin;
-    size_t reserve = insist ? 0 : plan->reserve, bytes = 0;
+    size_t reserve = reserve_for(heap, wanted->thread, need), bytes = 0;
 
     if (plan->untraced || should_spare_blocks(heap, wanted, cells)) {
         bytes = lease_holes(objects, buffer, owner, cells);
@@ -117,14 +129,16 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
                                                    owner->type->destroy != NULL);
     }
     /* With no block to be had, a collection is no use until eden has a fair amount in it. */
-    if (!bytes && !heap->sweeper.unfinished && (insist || budget_spent(heap) < plan->eden / 4)) {
+    if (!bytes && !heap->sweeper.unfinished &&
+        (need != GRANT_AS_PLANNED || budget_spent(heap) < plan->eden / 4)) {
         bytes = lease_holes(objects, buffer, owner, cells);
     }
     return bytes;
 }
 
-static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
-    block *head = space_new_run(&heap->space, wanted->size, insist ? 0 : heap->budget.reserve);
+static size_t grant_run(tn_heap *heap, const allocation *wanted, urgency need) {
+    block *head =
+        space_new_run(&heap->space, wanted->size, reserve_for(heap, wanted->thread, need));
     if (!head) return 0;
     wanted->thread->held = head->start;
     if (wanted->size <= LARGE_OBJECT)
@@ -132,15 +146,15 @@ static size_t grant_run(tn_heap *heap, const allocation *wanted, bool insist) {
     return wanted->size;
 }
 
-bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist) {
+bool budget_grant(tn_heap *heap, const allocation *wanted, urgency need) {
     size_t bytes;
     if (wanted->bin) {
         tn_buffer *buffer = buffer_for(wanted);
         mutator_close_lease(wanted->thread, buffer);
         lease_set_list(&wanted->thread->leases, buffer);
-        bytes = grant_lease(heap, wanted, next_lease_cells(heap, buffer, wanted->bin), insist);
+        bytes = grant_lease(heap, wanted, next_lease_cells(heap, buffer, wanted->bin), need);
     } else {
-        bytes = grant_run(heap, wanted, insist);
+        bytes = grant_run(heap, wanted, need);
     }
     heap->world.allocated_bytes += bytes;
     return bytes != 0;

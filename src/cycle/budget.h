@@ -35,9 +35,15 @@ static inline uint64_t budget_owed_ns(const tn_heap *heap) {
 /* Whether it is time for a young collection. */
 INTERNAL bool budget_is_spent(const tn_heap *heap);
 
+typedef enum {
+    GRANT_AS_PLANNED,
+    GRANT_INSISTING,   /* takes even what is kept for survivors */
+    GRANT_LAST_RESORT, /* and what is kept for finalizers, if none are waiting */
+} urgency;
+
 /* Gives the thread a lease for the object, or puts a new run in its `held`. Returns false if there
- * is no memory. `insist` takes even what is kept in reserve. */
-INTERNAL bool budget_grant(tn_heap *heap, const allocation *wanted, bool insist);
+ * is no memory. */
+INTERNAL bool budget_grant(tn_heap *heap, const allocation *wanted, urgency need);
 
 /* The next cell of the thread's lease, zeroed, or NULL if the lease is used up. Needs no lock. */
 INTERNAL void *lease_take_object(const allocation *wanted);

@@ -36,7 +36,8 @@ static bool serve(pause_state *now) {
     chore_sweep(heap, SIZE_MAX);
     budget_renew(heap);
     if (heap->options.verify) verify_heap(&heap->world, "after a collection");
-    if (heap->tight_streak >= THRASHING_STREAK || !budget_grant(heap, wanted, true)) return false;
+    if (heap->tight_streak >= THRASHING_STREAK || !budget_grant(heap, wanted, GRANT_LAST_RESORT))
+        return false;
     if (wanted->bin) wanted->thread->held = lease_take_object(wanted);
     now->outcome = PAUSE_SERVED;
     return true;

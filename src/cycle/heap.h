@@ -8,6 +8,7 @@
 #include "inspect/stats.h"
 #include "policy/old.h"
 #include "policy/pacer.h"
+#include "policy/soft.h"
 #include "threads/preempt.h"
 
 /* Under this, pauses come before speed. The first touch of a huge page has been seen to take half
@@ -66,8 +67,11 @@ struct tn_heap {
     sweeper sweeper;
     bool limit_given;
     size_t swept_room;
-    size_t live_bytes, spared_bytes;    /* at the last full collection */
-    size_t budgeted_since_full;         /* a period that starved for blocks counts for much more */
+    size_t live_bytes, spared_bytes; /* at the last full collection */
+    size_t budgeted_since_full;      /* a period that starved for blocks counts for much more */
+    uint64_t last_cycle_ended;
+    unsigned quiet_cycles; /* in a row, with no allocation before them */
+    soft_history soft;
     size_t eden_floor, candidate_cells; /* in the cycle under way */
     /* Of the cycle under way: see marking_hand_over. */
     enum { HANDING_OVER_NONE, HANDING_OVER_WHITE, HANDING_OVER_GREY } handing_over;
@@ -92,7 +96,7 @@ struct tn_heap {
     listener log, watcher;
     tally tally;
 
-    uint64_t stress_chances;
+    uint64_t stress_chances, exhaustions;
     unsigned disabled;
     bool pausing;
     external_memory external;

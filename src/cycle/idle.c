@@ -65,10 +65,19 @@ static bool advance_cycle(mutator *self, collection_cause cause, uint64_t deadli
     return false;
 }
 
+static bool marking_is_stale(tn_heap *heap) {
+    heap_lock(heap);
+    uint64_t marking_ns = pacer_marking_ns(&heap->history, heap->space.old_bytes);
+    bool stale = os_nanoseconds() - heap->last_cycle_ended >
+                 old_idle_interval(marking_ns, heap->quiet_cycles);
+    heap_unlock(heap);
+    return stale;
+}
+
 bool collect_until(mutator *self, uint64_t deadline) {
     tn_heap *heap = heap_of(self);
     while (advance_cycle(self, CAUSE_IDLE, deadline)) {
-        bool old = collection_is_half_due(heap, COLLECT_FULL);
+        bool old = collection_is_half_due(heap, COLLECT_FULL) || marking_is_stale(heap);
         if (!old && !collection_is_half_due(heap, COLLECT_YOUNG)) return false;
         pause_request request = {.kind = old ? COLLECT_MARKING : COLLECT_YOUNG,
                                  .cause = CAUSE_IDLE};
@@ -103,29 +112,40 @@ static bool may_help(tn_heap *heap) {
 }
 
 /* Such a program may allocate too little to move a cycle on by that. */
-static void drive_cycle(mutator *self, bool urgent) {
+static void drive_cycle(mutator *self, uint64_t owed_ns) {
     tn_heap *heap = heap_of(self);
-    if (!urgent && !may_help(heap)) return;
+    if (!owed_ns && !may_help(heap)) return;
     uint64_t started = os_nanoseconds();
     bool over =
         advance_cycle(self, CAUSE_EXTERNAL,
-                      urgent ? NO_DEADLINE : started + pacer_slice_ns(heap->options.pause_goal));
+                      started + max_size(owed_ns, pacer_slice_ns(heap->options.pause_goal)));
     record_assist(heap, started);
     if (over && what_external_needs(heap).old != EXTERNAL_FINE)
         pause_run(self, (pause_request){.kind = COLLECT_MARKING, .cause = CAUSE_EXTERNAL});
 }
 
+/* Finding more of the dead is no use while those found before still hold their memory. */
+static void keep_pace_with_finalizers(mutator *self) {
+    tn_heap *heap = heap_of(self);
+    if (LOAD(heap->external.bytes) < EXTERNAL_BACKLOG || !finalizers_are_working(self)) return;
+    uint64_t started = os_nanoseconds();
+    await_finalizers(self, TN_MILLISECONDS(20));
+    record_assist(heap, started);
+}
+
 void external_grow(mutator *self, size_t bytes) {
     tn_heap *heap = heap_of(self);
     FETCH_ADD(heap->external.bytes, bytes);
-    if (what_external_needs(heap).young)
+    if (what_external_needs(heap).young) {
+        keep_pace_with_finalizers(self);
         pause_run(self, (pause_request){.kind = COLLECT_YOUNG, .cause = CAUSE_EXTERNAL});
+    }
     if (destructors_are_waiting(heap)) destroy_for_a_slice(self);
     if (LOAD(heap->disabled)) return;
 
     external_need need = what_external_needs(heap);
     if (need.old != EXTERNAL_FINE) {
-        drive_cycle(self, need.old == EXTERNAL_URGENT);
+        drive_cycle(self, need.old == EXTERNAL_URGENT ? external_help_ns(bytes) : 0);
     } else if (LOAD(heap->external.sweeping)) {
         heap_lock(heap);
         chore_sweep(heap, 4 * SWEEP_STEP);

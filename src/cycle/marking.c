@@ -55,10 +55,10 @@ static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
 
 static void choose_soft_cutoff(const pause_state *now, const occupancy *before) {
     reference_state *soft = &now->heap->space.references;
-    double share = now->soft_share > 0
-                       ? now->soft_share
-                       : soft_share_to_clear(before->live - before->spared, before->capacity);
-    soft->soft_cutoff = soft_next_cutoff(soft, share);
+    double share = soft_share_to_clear(&now->heap->soft, soft, before->live - before->spared,
+                                       before->old - before->spared, before->capacity);
+    soft->soft_cutoff = soft_next_cutoff(soft, now->soft_share > 0 ? now->soft_share : share);
+    soft->soft_made = 0;
     soft->soft_start = soft->soft_clock;
     memset(soft->soft_kept, 0, sizeof soft->soft_kept);
 }
@@ -138,6 +138,8 @@ static void end_cycle(pause_state *now) {
     STORE(heap->external.sweeping, true);
     heap->history.work = heap->marker.work;
     heap->history.busy_ns = heap->marker.busy_ns;
+    heap->quiet_cycles = heap->budgeted_since_full ? 0 : heap->quiet_cycles + 1;
+    heap->last_cycle_ended = os_nanoseconds();
     heap->budgeted_since_full = 0;
     sweep_begin(&heap->sweeper, &heap->space);
     /* Poison must be in place before the program can look. */
@@ -149,7 +151,8 @@ bool marking_try_to_close(pause_state *now, uint64_t deadline) {
     tn_heap *heap = now->heap;
     uint64_t started = os_nanoseconds(), goal = now->goal;
     uint64_t compaction_ns = (uint64_t)((double)heap->candidate_cells * heap->history.ns_per_moved);
-    if (deadline != NO_DEADLINE) deadline -= min_size(compaction_ns, goal / 2);
+    if (deadline != NO_DEADLINE)
+        deadline += heap->space.written_ns - min_size(compaction_ns, goal / 2);
 
     bool complete = drain_in_pause(now, mark_in_pause, deadline);
     if (complete) {
@@ -166,6 +169,7 @@ bool marking_try_to_close(pause_state *now, uint64_t deadline) {
     if (!complete) return false;
     if (heap->options.verify) verify_marks(&heap->world);
     started = os_nanoseconds();
+    candidates_drop_repeats(&heap->world.candidates, &heap->space.pool.map);
     clear_in_pause(&heap->marker.trailer);
     add_time(now, TN_PHASE_MARK, started);
     remembered_drop_dead(&heap->space);

@@ -68,6 +68,7 @@ static void scavenge_and_learn(pause_state *now) {
     now->event.copied_bytes = phase->copied_bytes;
     now->event.parallel = seen->parallel;
     now->deadline += seen->roots_ns;
+    heap->space.types.long_callbacks_ns = 0;
 }
 
 static bool should_hand_over(const pause_state *now) {
@@ -131,6 +132,7 @@ static void run_phases(pause_state *now) {
     now->deadline = now->began + goal - goal / 4;
     now->event.bytes_before = object_bytes(objects);
     now->outcome = PAUSE_DONE;
+    objects->types.long_callbacks_ns = 0;
     collect_young(now);
     escalate_if_thrashing(now);
     if (now->request.kind >= COLLECT_FULL) {

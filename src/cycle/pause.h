@@ -2,13 +2,13 @@
  *
  *  1. Call the helpers off their chores, stop every thread, and flush what it holds.
  *  2. Scavenge; or hand the young generation over untraced, if nearly all of it survives or there
- * is no time to trace it.
+ *     is no time to trace it.
  *  3. If a marking cycle is due, start one: choose candidates for compaction, turn the barrier on,
- * and shade the roots. Helpers and allocating threads mark while the program runs (marking.c).
+ *     and shade the roots. Helpers and allocating threads mark while the program runs (marking.c).
  *  4. If they have run dry, try to close the cycle: mark what is grey, shade from the survivors and
- * the roots, and mark what that adds. If time runs out first, the program resumes and marking goes
- * on. Otherwise compact the candidates, and begin the clearing of weak slots and the sweep, which
- * are chores (chores.c).
+ *     the roots, and mark what that adds. If time runs out first, the program resumes and marking
+ *     goes on. Otherwise compact the candidates, and begin the clearing of weak slots and the
+ *     sweep, which are chores (chores.c).
  *  5. Make a new budget, resume the threads, and tell the listeners.
  *
  * A full collection that is asked for, or is the last resort of an allocation, does 3 and 4 with no

@@ -18,8 +18,12 @@ void shade_cells(space *objects, block *head, size_t word, uint64_t bits) {
 
 static void grey_again(void *context, cell_ref cell, size_t from, size_t to) {
     (void)from, (void)to;
-    if (bit_test(cell.block->mark, cell.index))
-        grey_add(context, cell.block, cell.index / 64, bit_mask(cell.index));
+    space *objects = context;
+    if (bit_test(cell.block->mark, cell.index)) {
+        grey_add(objects, cell.block, cell.index / 64, bit_mask(cell.index));
+    } else if (note_exists(&objects->notes, cell, NOTE_SPARED)) {
+        pile_push_word(&objects->notes.side, &objects->spared_again, cell_start(cell));
+    }
 }
 
 void grey_add_unbarriered(space *objects) {

@@ -16,7 +16,8 @@ INTERNAL void grey_add(space *objects, block *head, size_t word, uint64_t bits);
 /* Marks those cells, and makes grey the ones that were white and can hold references. */
 INTERNAL void shade_cells(space *objects, block *head, size_t word, uint64_t bits);
 
-/* Makes black objects grey again if they may have been written without barriers. In a pause. */
+/* Has black and spared objects scanned again if they may have been written without barriers. In a
+ * pause. */
 INTERNAL void grey_add_unbarriered(space *objects);
 
 #endif

@@ -44,7 +44,9 @@ typedef struct reference_state {
     CACHE_ALIGNED spin_lock queues; /* guards the contents of every queue */
     bool unannounced; /* a queue has ceased to be empty, and waiters have not been woken */
     uint32_t signal;  /* they sleep on this */
-    CACHE_ALIGNED uint64_t soft_clock; /* counts uses; threads race on it, and may lose a tick */
+    CACHE_ALIGNED uint64_t
+        soft_clock;   /* counts uses; threads race on it, so it may slip back a little */
+    size_t soft_made; /* roughly, since the last marking began */
 
     /* Of the marking under way, or else the last. */
     CACHE_ALIGNED uint64_t soft_start;  /* the clock when it began */

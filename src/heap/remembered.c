@@ -34,14 +34,21 @@ void remember_object(space *objects, const void *object) {
     cards_add_object(objects, object);
 }
 
+/* No choice of eden changes what these cost, so they are left out of what a scavenge owes. */
 void remember_written(space *objects) {
+    enum { NS_PER_OBJECT = 100, NS_PER_BYTE = 2 };
+    size_t carded_bytes = objects->carded_bytes;
+    objects->written_ns = 0;
     notes_drop_empty_sheets(&objects->notes, NOTE_WRITERS);
     for (const sheet *each = objects->notes.sheets[NOTE_WRITERS]; each; each = each->next) {
+        if (!(state_at(&objects->pool.map, each->block->start) & STATE_OLD)) continue;
+        objects->written_ns += each->count * (NS_PER_OBJECT + NS_PER_BYTE * each->block->extent);
         FOR_EACH_NOTED (cell, each) {
             if (bit_test(block_objects(objects, cell.block), cell.index))
                 remember_object(objects, cell_start(cell));
         }
     }
+    objects->carded_bytes = carded_bytes;
 }
 
 bool is_remembered(const space *objects, const char *object, const void *slot) {

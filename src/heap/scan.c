@@ -3,6 +3,8 @@
 void run_trace_callback(const type *of, tn_visitor *phase) {
     if (!of->concurrent_trace) spin_acquire(&of->table->callbacks);
     of->trace(phase, (void *)(uintptr_t)phase->holder);
+    if (phase->long_since)
+        FETCH_ADD(of->table->long_callbacks_ns, os_nanoseconds() - phase->long_since);
     if (!of->concurrent_trace) spin_release(&of->table->callbacks);
 }
 

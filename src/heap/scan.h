@@ -31,7 +31,19 @@ struct tn_visitor {
     visitor visit;
     void *context;
     const void *holder;
+    size_t visits;
+    uint64_t long_since;
 };
+
+/* A callback cannot be cut short, so one that proves long is timed, and is outside the goal. */
+static inline void count_visit(tn_visitor *phase) {
+    if (UNLIKELY(++phase->visits == 1024)) phase->long_since = os_nanoseconds();
+}
+
+/* What deadlines in a pause go by. */
+static inline uint64_t pause_clock(const type_table *types) {
+    return os_nanoseconds() - LOAD(types->long_callbacks_ns);
+}
 
 ALWAYS_INLINE void *ignore_reference(void *context, void *object, const void *holder) {
     (void)context, (void)holder;
@@ -166,7 +178,8 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
                 scan_encoded(map, each, value + offset, visit, context);
         }
     }
-    if (of->trace && from == 0) run_trace_callback(of, &(tn_visitor){map, visit, context, value});
+    if (of->trace && from == 0)
+        run_trace_callback(of, &(tn_visitor){map, visit, context, value, 0, 0});
 }
 
 /* For loops that are not worth specialising. */

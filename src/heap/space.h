@@ -35,8 +35,11 @@ typedef struct space {
     /* Not under the lock: see remembered.h and grey.h. */
     block_list remembered, carded;
     size_t remembered_slots, carded_bytes; /* roughly, since the last scavenge */
+    uint64_t written_ns;                   /* at most, to scan the old objects that have writers */
     CACHE_ALIGNED block_list grey;
     block_list grey_in_pauses;
+    pile spared_again; /* the same for spared objects; filled in a pause, and the trailer's to empty
+                        */
     size_t marked_bytes;
 
     block_list weak, weak_in_pauses;

@@ -88,7 +88,8 @@ typedef struct type {
 typedef struct type_table {
     ledger *ledger;
     spin_lock callbacks;
-    void *index; /* a tsearch tree */
+    uint64_t long_callbacks_ns; /* since the scavenge began, or ended */
+    void *index;                /* a tsearch tree */
     bool destructors_in_use;
     size_t bin_count; /* bin 0 does not exist: its buffer stays empty, for types with no cell */
 } type_table;

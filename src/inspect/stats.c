@@ -11,7 +11,6 @@ static void count_collection(tally *self, const collection_event *event) {
     totals->abandoned_scavenges += event->gave_up;
     totals->parallel_pauses += event->parallel;
     totals->compactions += event->compacted;
-    totals->exhaustions += event->exhausted;
     totals->preemptions += event->preempted;
     totals->copied_bytes += event->copied_bytes;
     totals->promoted_bytes += event->promoted_bytes;

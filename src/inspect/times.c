@@ -50,14 +50,29 @@ static uint64_t paused_since(const utilisation *self, uint64_t *oldest, uint64_t
            unknown;
 }
 
+/* A thread's wait is told when it ends, after any pauses that came inside it. */
+static void absorb_since(utilisation *self, uint64_t moment) {
+    for (unsigned i = 0; i < RECENT_PAUSES / 2 && self->count; i++) {
+        struct recent_pause last = self->recent[(self->count - 1) % RECENT_PAUSES];
+        self->last_ended = last.started + self->paused - last.paused_before;
+        if (last.started < moment) return;
+        self->paused = last.paused_before;
+        self->last_ended = last.started;
+        self->count--;
+    }
+    if (!self->count) self->last_ended = 0;
+}
+
 /* The worst window can always be slid to end where a pause does, so only those are looked at. */
 void utilisation_add(utilisation *self, uint64_t started, uint64_t ended) {
+    if (ended >= self->last_ended) absorb_since(self, started);
     started = max_size(started, self->last_ended);
     if (ended <= started) return;
     self->recent[self->count++ % RECENT_PAUSES] = (struct recent_pause){started, self->paused};
     self->paused += ended - started;
     self->last_ended = ended;
     for (unsigned i = 0; i < WINDOWS; i++) {
+        self->oldest[i] = min_size(self->oldest[i], self->count - 1);
         uint64_t paused = paused_since(self, &self->oldest[i], excess(ended, window_ns[i]));
         self->most_paused[i] = max_size(self->most_paused[i], paused);
     }

@@ -156,14 +156,14 @@ static void check_value(verifier *self, const type *of, char *value, size_t size
         }
     }
     self->field = NULL;
-    if (of->trace) of->trace(&(tn_visitor){self->map, CHECK, self, value}, value);
+    if (of->trace) of->trace(&(tn_visitor){self->map, CHECK, self, value, 0, 0}, value);
 }
 
 static void check_root(void *context, const root_source *source) {
     verifier *self = context;
     self->root = source;
     if (source->kind == ROOT_CALLBACK) {
-        source->trace(&(tn_visitor){self->map, CHECK, self, NULL}, source->start);
+        source->trace(&(tn_visitor){self->map, CHECK, self, NULL, 0, 0}, source->start);
     } else if (source->kind == ROOT_AMBIGUOUS) {
         scan_ambiguous_range(self->map, source->start, source->start + source->count * WORD, NULL,
                              ONLY_AMBIGUOUS(check_ambiguous), self);

@@ -9,12 +9,18 @@
 /* It may grow by this much between young collections: about 10 ms of filling it. */
 #define EXTERNAL_EDEN (32 * MIB)
 
+/* Past this much, it may grow no faster than finalizers run. */
+#define EXTERNAL_BACKLOG (4 * EXTERNAL_EDEN)
+
+/* About as long as it takes to fill that memory. */
+static inline uint64_t external_help_ns(size_t bytes) { return 1 + bytes / 4; }
+
 typedef struct external_need {
     bool young;
     enum {
         EXTERNAL_FINE,
         EXTERNAL_DUE,    /* a marking should be under way, and threads that report more help it */
-        EXTERNAL_URGENT, /* they see it through */
+        EXTERNAL_URGENT, /* they help in proportion to what they report */
     } old;
 } external_need;
 

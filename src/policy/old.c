@@ -36,8 +36,8 @@ static size_t allowance(const occupancy *heap) { return headroom(heap) - old_ede
  * costs more in extra cycles than it saves in help. A short goal pays that, to keep the help spread
  * out.
  */
-static size_t runway(const occupancy *heap) { /* Growth can jump at any time. A roomy heap can
-                                                 afford to allow for that. */
+static size_t runway(const occupancy *heap) {
+    /* Growth can jump at any time. A roomy heap can afford to allow for that. */
     size_t least = excess(allowance(heap), heap->live) / 3;
     return min_size(max_size(heap->runway, least), allowance(heap) / 8 * (heap->hurried ? 7 : 2));
 }
@@ -51,8 +51,14 @@ static bool is_short_of_blocks(const occupancy *heap) {
            (heap->room < old_room_for_eden(heap) + 64 * KIB || eden_is_squeezed(heap));
 }
 
+/* A program that promotes nothing may still have dropped old objects, with files to close. Marking
+ * once for each 256 times their size that it allocates costs it about 1%. */
+static bool is_overdue(const occupancy *heap) {
+    return heap->allocated / 256 > max_size(heap->old, 4 * MIB);
+}
+
 double old_pressure(const occupancy *heap) {
-    if (is_short_of_blocks(heap)) return 1;
+    if (is_short_of_blocks(heap) || is_overdue(heap)) return 1;
     return (double)excess(heap->old, heap->live) /
            (double)max_size(allowance(heap) - runway(heap), 1);
 }

@@ -33,11 +33,23 @@ INTERNAL size_t old_eden_floor(const occupancy *heap);
 /* How near the next marking is: 0 just after one, and 1 or more when it is due. */
 INTERNAL double old_pressure(const occupancy *heap);
 
+/* How long after a marking idle time is worth another, for whatever the program has dropped since.
+ * `quiet_cycles` is how many in a row have had no allocation before them. */
+static inline uint64_t old_idle_interval(uint64_t marking_ns, unsigned quiet_cycles) {
+    return (TN_MILLISECONDS(1000) + 100 * marking_ns) << min_size(quiet_cycles, 12);
+}
+
 /* The size of the old generation by which a marking that starts now should be over. */
 INTERNAL size_t old_finish_line(const occupancy *heap);
 
 /* The free blocks that the old generation should not grow into. */
 INTERNAL size_t old_room_for_eden(const occupancy *heap);
+
+/* What only finalizers may allocate. Their objects can fill the heap, and go only once they have
+ * run. */
+static inline size_t old_room_for_finalizers(size_t lasting, size_t limit) {
+    return lasting < limit / 4 * 3 ? min_size(limit / 16, 8 * MIB) : 0;
+}
 
 /* How much of the eden that is wanted there is room for. */
 INTERNAL size_t old_eden_allowance(const occupancy *heap);

@@ -25,9 +25,7 @@ void fiber_trace(tn_visitor *phase, void *object) {
 }
 
 void fiber_finish(tn_fiber *fiber, pool *blocks) {
-    spin_acquire(&fiber->lock);
-    fiber->state = FIBER_FINISHED;
-    spin_release(&fiber->lock);
+    fiber_set_state(fiber, FIBER_FINISHED);
     saved_free(&fiber->saved, blocks);
     handles_free(&fiber->handles.chunks, &blocks->ledger);
 }
@@ -45,9 +43,11 @@ static void remember_fiber(space *objects, tn_fiber *fiber) {
 NOINLINE tn_fiber *fiber_suspend(mutator *self, char *frame) {
     __builtin_unwind_init();
     pool *blocks = &mutator_space(self)->pool;
-    tn_fiber *running = self->fiber, *left = running ? running : &self->home;
+    tn_fiber *running = self->fiber, *left = mutator_stack(self);
     if (frame && (frame < self->stack.low || frame > self->stack.high))
         FATAL("a switch from a stack that the thread has not resumed");
+    left->bound = mutator_is_calling_on(self, left);
+    if (left->bound && !frame) FATAL("tn_fiber_exit inside " LIBRARY_CALLS);
     tn_begin_update(&self->visible);
     self->switching = true;
     self->fiber = NULL;
@@ -65,9 +65,7 @@ NOINLINE tn_fiber *fiber_suspend(mutator *self, char *frame) {
         return running;
     }
     if (running) remember_fiber(mutator_space(self), running);
-    spin_acquire(&left->lock);
-    left->state = FIBER_PARKED;
-    spin_release(&left->lock);
+    fiber_set_state(left, FIBER_PARKED);
     return running;
 }
 
@@ -79,6 +77,8 @@ void fiber_resume(mutator *self, tn_fiber *fiber, const char *frame) {
     spin_acquire(&entered->lock);
     if (entered->state != FIBER_PARKED)
         FATAL("tn_fiber_resume of a fiber that is %s", entered->state ? "running" : "finished");
+    if (entered->bound && !mutator_is_calling_on(self, entered))
+        FATAL("a fiber moved to another thread inside " LIBRARY_CALLS);
     entered->state = FIBER_RUNNING;
     spin_release(&entered->lock);
 

@@ -19,6 +19,7 @@ typedef enum { FIBER_FINISHED, FIBER_PARKED, FIBER_RUNNING } fiber_state;
 struct tn_fiber {
     spin_lock lock; /* held to scan it beside the program, and to change its state */
     fiber_state state;
+    bool bound; /* it was parked inside a call from the library, so it must stay on that thread */
     bool owned; /* it is not pinned, and dies when nothing refers to it */
     os_stack stack;
     char *stack_pointer; /* these three are set while it is parked */
@@ -27,6 +28,15 @@ struct tn_fiber {
     void (*release)(void *data);
     void *data;
 };
+
+#define LIBRARY_CALLS "a finalizer, a walk or the exhaustion handler"
+
+/* The caller has deferred preemption. */
+static inline void fiber_set_state(tn_fiber *fiber, fiber_state state) {
+    spin_acquire(&fiber->lock);
+    fiber->state = state;
+    spin_release(&fiber->lock);
+}
 
 struct mutator;
 

@@ -110,7 +110,7 @@ void mutator_end_batch(mutator *self) {
     notes_lock(&objects->notes);
     finalizers_end_batch(&objects->finalizers, &objects->notes, &objects->pool.map, &self->batch);
     notes_unlock(&objects->notes);
-    self->finalizing = false;
+    self->finalizing = NULL;
     preemption_allow();
     finalizers_announce(&objects->finalizers);
 }

@@ -56,7 +56,7 @@ typedef struct mutator {
     bool precise;
     bool preempted;     /* stopped by the signal, not at a safepoint */
     bool was_preempted; /* in the last pause, so not worth waiting for */
-    bool in_exhaustion_handler, in_destructor, walking;
+    bool in_destructor;
     bool parked; /* stopped by run_stopped, as against a safe region */
 
     /* While stopped, the thread's references are in `stack_pointer` to `stack.high`, and `saved`.
@@ -70,7 +70,9 @@ typedef struct mutator {
     tn_fiber home;   /* its own stack, while it is on another */
     bool switching;
 
-    bool finalizing;
+    /* The stacks on which the library is calling the program, or NULL. Each may switch away, but
+     * must come back on this thread. */
+    tn_fiber *finalizing, *walking, *in_exhaustion_handler;
     finalizer_list batch;
     uint64_t calls_at_last_wait; /* of the finalizer thread */
 
@@ -92,11 +94,20 @@ static inline mutator *mutator_of(const tn_thread *self) {
 
 static inline space *mutator_space(const mutator *self) { return self->world->space; }
 
+static inline tn_fiber *mutator_stack(mutator *self) {
+    return self->fiber ? self->fiber : &self->home;
+}
+
+static inline bool mutator_is_calling_on(const mutator *self, const tn_fiber *stack) {
+    return self->finalizing == stack || self->walking == stack ||
+           self->in_exhaustion_handler == stack;
+}
+
 /* Aborts, naming `action`, if the thread is in a safe region or a collector's callback. */
 static inline void mutator_expect_running(const mutator *self, const char *action) {
     if (UNLIKELY(LOAD(self->visible.status) & STATUS_STOPPED)) {
         FATAL("%s inside a %s", action,
-              self->safe_frame ? "safe region" : "trace or root callback");
+              self->safe_frame ? "safe region" : "trace, root or collection callback");
     }
 }
 

@@ -60,6 +60,9 @@ static void thread_sources(mutator *self, source_taker take, void *context) {
     handle_sources(take, context, handles_of(self));
     take_words(take, context, "a new object", ROOT_REFERENCES, &self->held, 1);
     take_words(take, context, "a new object", ROOT_REFERENCES, &self->newest_run, 1);
+    tn_fiber *bound[] = {self->finalizing, self->walking, self->in_exhaustion_handler};
+    take_words(take, context, "a fiber that the library is calling", ROOT_REFERENCES, bound,
+               COUNT_OF(bound));
     if (!self->fiber) return;
     take_words(take, context, "a running fiber", ROOT_REFERENCES, &self->fiber, 1);
     stack_sources(take, context, self->home.stack_pointer, self->home.stack.high,
@@ -109,7 +112,8 @@ static void scan_precise_source(void *argument, const root_source *source) {
         scan_root_values(scan, source,
                          (visitor){scan->visit.reference, ignore_ambiguous, scan->visit.weak});
     } else if (source->kind == ROOT_CALLBACK) {
-        source->trace(&(tn_visitor){scan->map, scan->visit, scan->context, NULL}, source->start);
+        source->trace(&(tn_visitor){scan->map, scan->visit, scan->context, NULL, 0, 0},
+                      source->start);
     }
 }
 

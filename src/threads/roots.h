@@ -30,6 +30,15 @@ INTERNAL tn_root *root_add(world *threads, mutator *owner, root_source source);
 INTERNAL void root_remove(world *threads, tn_root *root);
 
 /* The rest needs the world to be stopped. */
+
+/* To a phase that deals with the old generation, the young objects are roots too. */
+ALWAYS_INLINE void young_scan(const space *objects, visitor visit, void *context) {
+    const block_map *map = &objects->pool.map;
+    for (const block *head = objects->young; head; head = head->next) {
+        if (!(state_at(map, head->start) & STATE_LEAF)) scan_block(map, head, visit, context);
+    }
+}
+
 INTERNAL void roots_for_each(const world *threads, void (*take)(void *, const root_source *),
                              void *context);
 

@@ -51,7 +51,7 @@ static void unpark_all(void) {
 
 static NOINLINE void run_below_registers(void (*action)(void *), void *argument) {
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
-        if (each->parked) FATAL("a trace or root callback called the collector");
+        if (each->parked) FATAL("a trace, root or collection callback called the collector");
         if (each->safe_frame) continue;
         if (each->visible.updating) FATAL("a safepoint between tn_begin_update and tn_end_update");
         note_stack_pointer(each, __builtin_frame_address(0));
