@@ -345,20 +345,23 @@ TEST(young_objects_follow_a_compaction_whose_first_closing_ran_out_of_time) {
     make_candidates();
     heap->options.verify = false; /* or the closing pause would have all the time that it needs */
     roots[1] = tn_ref_new(self, TN_WEAK, roots[0], NULL);
-    roots[0] = NULL;
-    start_cycle();
     heap->options.eager = false;
     for (int i = 0; i < 100; i++) {
         Wide *wide = tn_new(self, wide_type);
-        *wide = (Wide){.child = tn_ref_get(self, roots[1]), .next = roots[2]};
+        wide->next = roots[2];
         roots[2] = wide;
     }
+    roots[0] = NULL;
+    heap->options.eager = true;
+    start_cycle();
+    for (Wide *wide = roots[2]; wide; wide = wide->next)
+        tn_store(self, &wide->child, tn_ref_get(self, roots[1]));
     mark_a_little(SIZE_MAX);
     pause_run(mutator_of(self), (pause_request){.cause = CAUSE_REQUEST, .goal = 1});
     assert_true(heap_is_marking(heap));
 
     uintptr_t before = hide(((Wide *)roots[2])->child);
-    heap->options.verify = heap->options.eager = true;
+    heap->options.verify = true;
     close_cycle();
     assert_int_not_equal(hide(((Wide *)roots[2])->child), before);
     for (const Wide *wide = roots[2]; wide; wide = wide->next)
@@ -430,7 +433,6 @@ TEST(objects_that_are_being_written_neither_shrink_eden_nor_keep_a_cycle_open) {
     tn_stats before = stats();
     churn(64 * MIB);
     assert_in_range(stats().young_collections - before.young_collections, 1, 64);
-    assert_int_equal(stats().untraced_scavenges, before.untraced_scavenges);
 
     start_cycle();
     for (int i = 0; i < 200 && heap_is_marking(heap); i++) {

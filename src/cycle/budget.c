@@ -23,6 +23,7 @@ occupancy budget_occupancy(const tn_heap *heap) {
         .limit_given = heap->limit_given,
         .live = heap->live_bytes,
         .spared = heap->spared_bytes,
+        .floating = heap->floating_bytes,
         .old = objects->old_bytes,
         .young = objects->young_bytes,
         .allocated = heap->budgeted_since_full,
@@ -56,7 +57,8 @@ void budget_renew(tn_heap *heap) {
         .owed_ns = young_ns_to_give_up(now.young / 32, now.young, true),
         .most_owed_ns = heap->options.eden_size || heap->options.verify
                             ? SIZE_MAX
-                            : young_most_owed_ns(heap->options.pause_goal, now.hurried),
+                            : young_most_owed_ns(heap->options.pause_goal, now.hurried) +
+                                  heap->space.written_ns / 8,
         .reserve = untraced ? sample_room : min_size(survivors, eden / 4) + eden / 32,
         .period = gear == TN_GEAR_AUTO ? period : 0,
         .untraced = untraced,

@@ -67,8 +67,8 @@ struct tn_heap {
     sweeper sweeper;
     bool limit_given;
     size_t swept_room;
-    size_t live_bytes, spared_bytes; /* at the last full collection */
-    size_t budgeted_since_full;      /* a period that starved for blocks counts for much more */
+    size_t live_bytes, spared_bytes, floating_bytes; /* at the last full collection */
+    size_t budgeted_since_full; /* a period that starved for blocks counts for much more */
     uint64_t last_cycle_ended;
     unsigned quiet_cycles; /* in a row, with no allocation before them */
     soft_history soft;

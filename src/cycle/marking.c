@@ -8,8 +8,11 @@
 #include "policy/soft.h"
 #include "threads/barrier.h"
 
-/* A marking that takes less than this is over before a helper could have started on it. */
-#define NOT_WORTH_SHARING TN_MICROSECONDS(300)
+/* A marking that takes under 300 µs is over before a helper could have started on it. And a small
+ * heap that is marked beside the program grows to several times its size meanwhile. */
+static uint64_t not_worth_sharing(uint64_t pause_goal) {
+    return max_size(min_size(pause_goal / 8, TN_MILLISECONDS(2)), TN_MICROSECONDS(300));
+}
 
 /* What the old generation can grow into. Holes serve only their own bin, so about half of them can
  * be counted on; and eden must keep some blocks. */
@@ -34,6 +37,10 @@ pace_state marking_pace(const tn_heap *heap) {
     if (!heap_is_marking(heap)) return PACE_AHEAD;
     pace_state state = marking_progress(heap);
     if (heap_is_crowded(heap)) return PACE_URGENT;
+    /* With no limit near, nothing else would stop the heap growing while a helper waits for a CPU.
+     */
+    if (state == PACE_OVERDRAWN && !heap->limit_given && heap->options.pause_goal >= SHORT_GOAL)
+        return PACE_URGENT;
     if (state == PACE_BEHIND && !LOAD(heap->crew.started)) return PACE_PRESSED;
     return state == PACE_AHEAD && (heap->options.eager || heap->options.stress) ? PACE_BEHIND
                                                                                 : state;
@@ -136,6 +143,7 @@ static void end_cycle(pause_state *now) {
     STORE(heap->external.least, LOAD(heap->external.bytes));
     STORE(heap->external.floating, excess(LOAD(heap->external.bytes), heap->external.at_start));
     STORE(heap->external.sweeping, true);
+    heap->floating_bytes = excess(heap->space.old_bytes, heap->pace.start_old);
     heap->history.work = heap->marker.work;
     heap->history.busy_ns = heap->marker.busy_ns;
     heap->quiet_cycles = heap->budgeted_since_full ? 0 : heap->quiet_cycles + 1;
@@ -192,8 +200,8 @@ void marking_in_pause(pause_state *now) {
     if (due && !heap->sweeper.unfinished) {
         marking_start(now, true);
         uint64_t expected = pacer_marking_ns(&heap->history, heap->space.old_bytes);
-        closing = expected < NOT_WORTH_SHARING && now->request.cause == CAUSE_ALLOCATION &&
-                  !heap->options.eager;
+        closing = expected < not_worth_sharing(now->goal) &&
+                  now->request.cause == CAUSE_ALLOCATION && !heap->options.eager;
     }
     if (closing && heap->handing_over == HANDING_OVER_WHITE) {
         mark_roots(&heap->marker);

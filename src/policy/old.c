@@ -2,12 +2,13 @@
 
 /* What was spared is soon garbage. If it earned as much room as the rest, it would make more of
  * itself in each cycle; with none, a backlog that is never drained would be traced over and over.
- */
+ * With no limit to stop it, the same goes for what was promoted during the marking. */
 size_t old_target(const occupancy *heap) {
-    size_t lasting = heap->live - heap->spared;
+    size_t lasting = excess(heap->live - heap->spared, heap->limit_given ? 0 : heap->floating);
     size_t wanted =
         heap->limit_given ? 4 * lasting + 64 * MIB : 2 * lasting + lasting / 5 + 6 * MIB;
-    return min_size(wanted + heap->spared + heap->spared / 4, heap->capacity);
+    size_t doubtful = heap->live - lasting;
+    return min_size(wanted + doubtful + doubtful / 4, heap->capacity);
 }
 
 static size_t headroom(const occupancy *heap) { return excess(old_target(heap), heap->live); }

@@ -11,6 +11,7 @@ typedef struct occupancy {
     bool limit_given; /* by the user, who therefore has that memory to spend */
     size_t live;      /* at the last full collection */
     size_t spared;    /* the part of that which was kept only for finalizers */
+    size_t floating;  /* and the part that was promoted meanwhile, and so could not be judged */
     size_t old;       /* that, and everything promoted since */
     size_t young;
     size_t allocated;  /* since the last full collection */
