@@ -50,3 +50,6 @@ endforeach()
 
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600)
+
+# Resident memory is measured with the CPUs to itself.
+set_tests_properties(test_limits PROPERTIES RUN_SERIAL TRUE)

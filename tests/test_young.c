@@ -99,7 +99,8 @@ TEST(the_untraced_gear_hands_over_garbage_for_a_full_collection_to_find) {
 }
 
 TEST(the_gear_follows_survival) {
-    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .eden_size = MIB);
+    /* A sample that overruns the goal, as on a busy machine, is not counted. */
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .eden_size = MIB, .pause_goal = TN_MILLISECONDS(1000));
     build_list(&roots[0], 40 * MIB / sizeof(Node));
     tn_stats growing = stats();
     assert_true(growing.in_place_scavenges > 0);

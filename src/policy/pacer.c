@@ -39,6 +39,8 @@ static size_t expected_work(const mark_history *past, size_t old_bytes) {
 uint64_t pacer_marking_ns(const mark_history *past, size_t old_bytes) {
     double each =
         past->work > 10000 ? ratio((double)past->busy_ns, (double)past->work) : FIRST_NS_PER_WORK;
+    /* One wait for a CPU can be most of a short cycle's time. */
+    if (past->work < 100000 && each > FIRST_NS_PER_WORK) each = FIRST_NS_PER_WORK;
     return (uint64_t)(each * (double)expected_work(past, old_bytes));
 }
 
