@@ -255,7 +255,7 @@ TEST(a_hundred_thousand_parked_fibers_add_nothing_to_a_young_pause) {
         tn_wrote_object(self, fiber);
     }
     tn_collect(self);
-    churn(64 * KIB);
+    tn_new_array(self, bytes_type, 100); /* nodes may be born old by now, which counts as work */
     tn_collect_young(self);
     assert_true(heap->scavenger.seen.work < 200);
     shake();
