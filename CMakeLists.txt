@@ -49,6 +49,18 @@ foreach(library tenure tenure_static)
   target_link_libraries(${library} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
+# libgc.so.1, in a folder of its own, so that only LD_LIBRARY_PATH selects it.
+add_library(gc SHARED src/libgc.c)
+tenure_own_code(gc)
+target_include_directories(gc PRIVATE include src)
+target_compile_options(gc PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+target_link_libraries(gc PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Variables must stay interposable, since an executable may have its own copies.
+target_link_options(gc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/libgc/exports.map
+                    LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:-z,now LINKER:--undefined=_end)
+set_target_properties(gc PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tenure)
+
 include(cmake/install.cmake)
 
 if(TENURE_BUILD_TESTS)

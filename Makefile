@@ -6,7 +6,7 @@ COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 
-.PHONY: all install demo test test-build bench bench-pauses bench-features docs format clean
+.PHONY: all install demo test test-build bench bench-libgc bench-pauses bench-features docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES)
@@ -23,7 +23,7 @@ demo: all
 	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3 spin
+	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 
@@ -34,6 +34,11 @@ bench: all
 	@tools/need python3 libgc-dev libmimalloc-dev nodejs
 	@tools/need-conda $(PEERS) openjdk go-nocgo
 	JAVA_HOME=$(PEERS)/lib/jvm PATH="$(PEERS)/bin:$$PATH" $(COMPARE) --heap $(HEAP) $(BENCH_FLAGS)
+
+# The workloads as clients of libgc, on Tenure's libgc.so.1 and on the real one.
+bench-libgc: all
+	@tools/need python3 libgc-dev
+	bench/compare --backend bench/c/mem_libgc.h --libs="-Lbuild/release/tenure -lgc -Wl,-rpath,$(CURDIR)/build/release/tenure" --peers libgc --heap $(HEAP) $(BENCH_FLAGS)
 
 # What the workloads do not show of pauses: see bench/pauses.c.
 bench-pauses: all

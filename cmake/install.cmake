@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tenure)
 install(TARGETS tenure tenure_static EXPORT TenureTargets)
+install(TARGETS gc LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenure NAMELINK_SKIP)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT TenureTargets NAMESPACE Tenure:: DESTINATION ${package_dir})
 

@@ -4,6 +4,7 @@
 #define INTERNAL static __attribute__((unused))
 
 /* clang-format off */
+#include "os/cgroup.c"
 #include "os/event.c"
 #include "os/memory.c"
 #include "os/process.c"
@@ -50,6 +51,7 @@
 #include "collect/pin.c"
 #include "collect/scavenge.c"
 #include "collect/scavenge_weak.c"
+#include "collect/sift.c"
 #include "collect/survive.c"
 #include "collect/sweep.c"
 #include "collect/trail.c"

@@ -3,13 +3,14 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 # The library built file by file, with its assertions on and its internals in reach.
 file(GLOB library_sources CONFIGURE_DEPENDS ../src/*/*.c ../src/exports.c)
+list(FILTER library_sources EXCLUDE REGEX /libgc/)
 add_library(tenure_checked STATIC ${library_sources})
 tenure_own_code(tenure_checked)
 target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
 target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
-add_library(test_support STATIC support.c script.c model.c shadow.c shapes.c)
+add_library(test_support STATIC harness.c support.c script.c model.c shadow.c shapes.c)
 tenure_own_code(test_support)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
 target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
@@ -47,6 +48,8 @@ foreach(script docs layers models packaging workloads)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_${script}.sh ${PROJECT_BINARY_DIR}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+
+add_subdirectory(libgc)
 
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600)

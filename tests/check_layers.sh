@@ -3,7 +3,7 @@
 set -eu
 
 allowed=
-for layer in os base heap policy threads collect inspect cycle api; do
+for layer in os base heap policy threads collect inspect cycle api libgc; do
     allowed="$allowed${allowed:+|}$layer"
     if grep -n '#include "' src/$layer/* | grep -vE "#include \"($allowed)/"; then
         echo "src/$layer uses a later layer"
@@ -21,5 +21,5 @@ if grep -rnE '#include <(sys/|linux/|unistd|signal|time)' src --exclude-dir=os; 
 fi
 
 for file in src/*/*.c; do
-    grep -qF "\"${file#src/}\"" src/tenure.c || { echo "src/tenure.c lacks $file" && exit 1; }
+    grep -qF "\"${file#src/}\"" src/tenure.c src/libgc.c || { echo "no unit includes $file" && exit 1; }
 done

@@ -16,6 +16,7 @@ expect_result() {
 }
 
 library=$(dirname "$(find prefix -name libtenure.a)")
+[ -f "$library/tenure/libgc.so.1" ] || { echo "libgc.so.1 was not installed" && exit 1; }
 flags=$(PKG_CONFIG_PATH=$library/pkgconfig pkg-config --cflags --libs tenure)
 # shellcheck disable=SC2086 # one word for each flag
 cc -std=c11 -Wall -Wextra -Wpedantic -Werror example.c $flags -Wl,-rpath,"$work/$library" -o shared

@@ -1,41 +1,14 @@
-/* What the tests share: a heap with a few types, lists to fill it with, and ways to watch a
- * failure.
+/* What the tests of the native API share: a heap with a few types, and lists to fill it with. The
+ * heap is destroyed after each test.
  *
  * Every heap here runs under `verify`. Each suite is run a second time with TEST_STRESS set, which
  * adds `stress` to every heap whose test does not depend on when collections happen. */
 #ifndef TEST_SUPPORT_H
 #define TEST_SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "harness.h"
 
-#include <cmocka.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <tenure.h>
-
-#ifndef KIB
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
-#define NOINLINE __attribute__((noinline))
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED 1
-#else
-#define SANITIZED 0
-#endif
-
-/* Defines a test and adds it to its suite. The heap, if there is one, is destroyed after it. */
-#define TEST(name)                                                                       \
-    static void name(void);                                                              \
-    __attribute__((constructor)) static void add_##name(void) { add_test(#name, name); } \
-    static void name(void)
-
-void add_test(const char *name, void (*body)(void));
 
 typedef struct Node {
     struct Node *left, *right;
@@ -75,25 +48,7 @@ void shake(void);
 
 tn_stats stats(void);
 
-/* Keeps an address where a conservative scan cannot see it. */
-static inline uintptr_t hide(const void *address) { return ~(uintptr_t)address; }
-
-/* Overwrites the dead frames below the caller's. */
-void scrub_stack(void);
-
-pthread_t start_thread(void *(*body)(void *), void *argument);
-
 /* Joins in a safe region. */
 void *join_thread(pthread_t thread);
-
-size_t resident_bytes(void);
-
-/* Standard error is captured between these two. The text lasts until the next capture. */
-void begin_capture(void);
-const char *end_capture(void);
-void assert_contains(const char *text, const char *part);
-
-/* Runs `body` in a child process, which must abort with `message` on standard error. */
-void assert_aborts(void (*body)(void), const char *message);
 
 #endif

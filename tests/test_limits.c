@@ -212,3 +212,32 @@ TEST(scattered_pins_do_not_fill_the_heap) {
     roots[0] = NULL;
     build_list(&roots[1], 56 * MIB / sizeof(Node));
 }
+
+TEST(the_defaults_follow_the_container) {
+    static const struct {
+        const char *files;
+        size_t limit;
+        bool one_cpu;
+    } cases[] = {
+        {"put proc/self/cgroup 0::/a/b; put sys/fs/cgroup/a/b/memory.max 67108864", 48 * MIB,
+         false},
+        {"put proc/self/cgroup 0::/a/b; put sys/fs/cgroup/a/b/memory.max max; put "
+         "sys/fs/cgroup/a/memory.max 33554432;"
+         "put sys/fs/cgroup/a/b/cpu.max 'max 100000'; put sys/fs/cgroup/a/cpu.max '50000 100000'",
+         24 * MIB, true},
+        {"put proc/self/cgroup '4:memory:/unseen\\n3:cpuset:/\\n2:cpu,cpuacct:/c\\n0::/';"
+         "put sys/fs/cgroup/memory/memory.limit_in_bytes 134217728;"
+         "put sys/fs/cgroup/cpu/c/cpu.cfs_quota_us 100000; put "
+         "sys/fs/cgroup/cpu/c/cpu.cfs_period_us 100000",
+         96 * MIB, true},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        mock_system(cases[i].files);
+        OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+        mock_system(NULL);
+        assert_int_equal(stats().max_heap, cases[i].limit);
+        assert_in_range((size_t)fill_heap(&roots[0]) * sizeof(Node), cases[i].limit / 8 * 7,
+                        cases[i].limit);
+        if (cases[i].one_cpu) assert_int_equal(stats().helper_threads, 0);
+    }
+}

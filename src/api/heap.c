@@ -1,4 +1,6 @@
 /* Entry points for heaps: their life, limit and statistics. */
+#include "api/heap.h"
+
 #include "api/builtin.h"
 #include "api/collections.h"
 #include "api/finalizers.h"
@@ -54,7 +56,7 @@ static bool assemble(tn_heap *heap) {
     threads->candidates.slots = os_reserve(MOST_RECORDED_SLOTS * WORD, OS_PAGE);
     heap->born = heap->last_pause_ended = heap->last_cycle_ended = os_nanoseconds();
 
-    heap->cpus = os_cpu_count();
+    heap->cpus = (unsigned)min_size(os_cpu_count(), os_container_cpus());
     crew_init(&heap->crew, helper_count(options->gc_threads, heap->cpus), helper_chore, heap);
     heap->crew.patient = options->eager;
     tally_init(&heap->tally, &heap->listeners, options->pause_goal);
@@ -77,18 +79,20 @@ static bool assemble(tn_heap *heap) {
 static bool define_basics(tn_heap *heap) {
     heap->types.reference = define_word(heap, "reference", TN_FIELD_REFERENCE);
     heap->types.ambiguous = define_word(heap, "ambiguous", TN_FIELD_AMBIGUOUS);
+    if (heap->space.bare) return heap->types.ambiguous != NULL;
     heap->types.weak = define_word(heap, "weak", TN_FIELD_WEAK);
     return heap->types.reference && heap->types.ambiguous && heap->types.weak &&
            globals_init(heap) && references_init(heap) && weak_maps_init(heap) && fibers_init(heap);
 }
 
-static bool add_static_range(void *heap, char *start, size_t bytes) {
+static bool add_static_range(void *heap, const char *module, char *start, size_t bytes) {
+    (void)module;
     size_t skipped = -(uintptr_t)start % WORD;
     return tn_add_roots(heap, "static data", start + skipped, excess(bytes, skipped) / WORD,
                         tn_ambiguous_type(heap)) != NULL;
 }
 
-tn_heap *tn_heap_create(const tn_options *options) {
+tn_heap *heap_create(const tn_options *options, bool bare) {
     tn_options chosen = options ? *options : (tn_options){0};
     if (!options_resolve(&chosen, os_environment("TENURE_OPTIONS"))) return NULL;
 
@@ -100,12 +104,16 @@ tn_heap *tn_heap_create(const tn_options *options) {
         return NULL;
     }
     heap->options = chosen;
+    heap->space.bare = bare;
+    if (bare) heap->space.pool.map.address_bits = UINTPTR_MAX;
     if (assemble(heap) && define_basics(heap) &&
-        (!chosen.scan_statics || os_for_each_static_range(add_static_range, heap)))
+        (!chosen.scan_statics || os_for_each_static_range(true, add_static_range, heap)))
         return heap;
     tn_heap_destroy(heap);
     return NULL;
 }
+
+tn_heap *tn_heap_create(const tn_options *options) { return heap_create(options, false); }
 
 void tn_heap_destroy(tn_heap *heap) {
     if (!heap) return;

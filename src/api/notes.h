@@ -38,7 +38,7 @@ ALWAYS_INLINE cell_ref enter_notes_for(mutator *self, const char *action, const 
 /* An object has gained a note. If it is young, the next scavenge may spend this long on that. Needs
  * the notes' lock. */
 static inline void owe_for_note(space *objects, cell_ref cell, uint64_t nanoseconds) {
-    if (state_at(&objects->pool.map, cell.block->start) & STATE_YOUNG)
+    if (cell.block && (state_at(&objects->pool.map, cell.block->start) & STATE_YOUNG))
         STORE(objects->notes.owed_ns, objects->notes.owed_ns + nanoseconds);
 }
 

@@ -36,7 +36,8 @@ typedef struct collection_event {
     event_kind kind;
     collection_cause cause;
     tn_gear gear;
-    bool marking; /* is under way after it */
+    bool marking;             /* is under way after it */
+    bool begun_in_background; /* in a bare heap, where that is not the rule */
     bool gave_up, parallel, compacted, exhausted;
     unsigned preempted;
     uint64_t started, ended; /* in nanoseconds since the heap was made */

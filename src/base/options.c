@@ -35,7 +35,8 @@ static const keyword compaction_values[] = {
 #define FIELD(name) #name, offsetof(tn_options, name), sizeof(((tn_options *)0)->name)
 
 static const option all_options[] = {
-    {FIELD(max_heap), OPTION_SIZE, size_units, MIN_HEAP, MAX_HEAP, 0, "3/4 of physical memory",
+    {FIELD(max_heap), OPTION_SIZE, size_units, MIN_HEAP, MAX_HEAP, 0,
+     "3/4 of the machine's or the container's memory",
      "The most memory that the heap may use, side tables included. Setting it also lets the heap "
      "grow to four times the live data before a full collection, rather than about twice."},
     {FIELD(pause_goal), OPTION_TIME, time_units, TN_MICROSECONDS(50), 3600 * SECOND,

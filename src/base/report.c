@@ -19,5 +19,5 @@ void report(const char *format, ...) {
         if ((unsigned char)line[i] < ' ' || line[i] == '\x7f') line[i] = '?';
     }
     line[length] = '\n';
-    os_write_error(line, length + 1);
+    os_write(OS_STANDARD_ERROR, line, length + 1);
 }

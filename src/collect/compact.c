@@ -157,10 +157,11 @@ size_t compact_fully(const world *threads, crew *helpers) {
     return self.moved;
 }
 
-bool hollow_out_sparse_blocks(space *objects) {
+bool hollow_out_sparse_blocks(space *objects, size_t least_cell) {
     size_t before = objects->pool.used;
     FOR_EACH_HEAD (head, &objects->pool) {
-        if (head->bin && block_live_cells(head) < head->cell_count / 2U)
+        if (head->bin && head->cell_size >= least_cell &&
+            block_live_cells(head) <= head->cell_count / 2U)
             pool_hollow_out(&objects->pool, head);
     }
     offer_remaining_holes(objects);

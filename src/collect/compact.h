@@ -15,7 +15,7 @@
 INTERNAL size_t compact_fully(const world *threads, crew *helpers);
 
 /* What is left to try after that: returns the empty pages of the sparse blocks that could not be
- * emptied. Returns whether there were any. */
-INTERNAL bool hollow_out_sparse_blocks(space *objects);
+ * emptied, if their cells are at least this large. Returns whether there were any. */
+INTERNAL bool hollow_out_sparse_blocks(space *objects, size_t least_cell);
 
 #endif

@@ -25,10 +25,20 @@ bool marker_init(marker *self, world *threads, crew *helpers) {
         self->workers[i].phase = self;
         team_add(&self->team, &self->workers[i].grey);
     }
-    return self->workers != NULL;
+    if (!self->workers || !self->space->bare) return self->workers != NULL;
+
+    self->sifters = os_reserve(self->team.size * sizeof(sifter), OS_PAGE);
+    for (unsigned i = 0; self->sifters && i <= helpers->size; i++) {
+        sift_init(self->sifters, i, self->space, &self->team);
+        self->workers[i].sifter = &self->sifters[i];
+    }
+    return self->sifters != NULL;
 }
 
-void marker_destroy(marker *self) { os_release(self->workers, mark_worker_bytes(self)); }
+void marker_destroy(marker *self) {
+    os_release(self->workers, mark_worker_bytes(self));
+    os_release(self->sifters, self->team.size * sizeof(sifter));
+}
 
 /* ---- Shading ---- */
 
@@ -190,6 +200,7 @@ static bool take_grey(mark_worker *self, block_list *set) {
 
 static bool find_grey(mark_worker *self) {
     space *objects = self->phase->space;
+    if (self->sifter && sift_leftovers(self->sifter)) return true;
     return take_grey(self, &objects->grey) ||
            (self->in_pause && take_grey(self, &objects->grey_in_pauses)) ||
            team_steal(&self->phase->team, &self->grey);
@@ -210,12 +221,17 @@ static bool mark_until_dry(mark_worker *self, bool shared) {
     bool dry = false;
     while (!(dry = worklist_is_empty(&self->grey) && !find_grey(self)) && !must_yield(self)) {
         size_t budget = min_size(self->allowance, 2 * BATCH);
-        size_t done = shared ? mark_batch_shared(self, budget) : mark_batch_alone(self, budget);
+        size_t done = self->sifter ? sift_batch(self->sifter, budget)
+                      : shared     ? mark_batch_shared(self, budget)
+                                   : mark_batch_alone(self, budget);
         done += self->scanned_in_order / 2;
         self->scanned_in_order = 0;
         self->allowance = excess(self->allowance, done);
         total += done;
-        if (shared) worklist_share(&self->grey);
+        /* A sifter's work spreads by post, and a few entries would only move a chain back and
+         * forth. */
+        if (shared && (!self->sifter || worklist_depth(&self->grey) > 16))
+            worklist_share(&self->grey);
     }
     FETCH_ADD(self->phase->work, total);
     FETCH_ADD(self->phase->busy_ns, os_nanoseconds() - started);
@@ -232,10 +248,15 @@ static mark_worker *begin_step(marker *self, unsigned number, bool in_pause, uin
     worker->in_pause = in_pause;
     worker->deadline = deadline;
     worker->allowance = allowance;
+    if (worker->sifter)
+        sift_begin(worker->sifter,
+                   in_pause || LOAD(self->crew->started) == 1 ? 1 : 1 + LOAD(self->crew->started),
+                   in_pause);
     return worker;
 }
 
 static void end_step(mark_worker *worker) {
+    if (worker->sifter) sift_end(worker->sifter);
     for (pending_marks *each = worker->pending; each < worker->pending + PENDING_WORDS; each++) {
         publish_marks(worker, each);
         *each = (pending_marks){0};
@@ -248,9 +269,24 @@ static void end_step(mark_worker *worker) {
 
 void mark_roots(marker *self) {
     mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
-    roots_scan_ambiguous(self->world, SHADE_ALONE, leader);
-    roots_scan_precise(self->world, SHADE_ALONE, leader);
+    visitor visit = leader->sifter ? ONLY_AMBIGUOUS(sift_word) : SHADE_ALONE;
+    void *context = leader->sifter ? (void *)leader->sifter : leader;
+    roots_scan_ambiguous(self->world, visit, context);
+    roots_scan_precise(self->world, visit, context);
     end_step(leader);
+}
+
+void mark_reported(marker *self, tn_trace_fn trace, void *data) {
+    mark_worker *leader = begin_step(self, 0, true, NO_DEADLINE, 0);
+    trace(&(tn_visitor){&leader->map, ONLY_AMBIGUOUS(sift_word), leader->sifter, NULL, 0, 0}, data);
+    end_step(leader);
+}
+
+void marker_abandon(marker *self) {
+    for (unsigned i = 0; i < self->team.size; i++) worklist_empty(self->team.lists[i]);
+    for (block *head; (head = block_list_take(&self->space->grey, LIST_GREY)) ||
+                      (head = block_list_take(&self->space->grey_in_pauses, LIST_GREY));)
+        memset(head->grey, 0, sizeof head->grey);
 }
 
 void mark_from_young(marker *self) {
@@ -279,22 +315,25 @@ static bool markers_are_drained(const marker *self) {
 static bool mark_with_others(void *worker) { return mark_until_dry(worker, true); }
 
 static bool grey_set_has_more(void *worker) {
-    const space *objects = ((mark_worker *)worker)->phase->space;
+    const mark_worker *self = worker;
+    const space *objects = self->phase->space;
+    if (self->sifter && sift_has_post(self->sifter)) return true;
     return LOAD(objects->grey.first) || LOAD(objects->grey_in_pauses.first);
 }
 
 static void mark_job(void *context, unsigned number) {
     marker *self = context;
     mark_worker *worker = begin_step(self, number, true, self->job_deadline, SIZE_MAX);
+    if (worker->sifter) sift_begin(worker->sifter, 1 + LOAD(self->crew->started), true);
     team_work(&self->team, mark_with_others, grey_set_has_more, worker);
     end_step(worker);
 }
 
 bool mark_in_pause(marker *self, uint64_t deadline) {
     self->ran_in_parallel = false;
-    size_t alone = !LOAD(self->crew->started) ? SIZE_MAX
-                   : self->crew->patient      ? 1
-                                              : WORK_BEFORE_HELP;
+    size_t alone = !LOAD(self->crew->started) || self->alone ? SIZE_MAX
+                   : self->crew->patient                     ? 1
+                                                             : WORK_BEFORE_HELP;
     for (bool wide = false; !wide;) {
         mark_worker *leader = begin_step(self, 0, true, deadline, alone);
         bool dry = mark_until_dry(leader, false);

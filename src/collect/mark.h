@@ -12,6 +12,7 @@
 #ifndef TENURE_MARK_H
 #define TENURE_MARK_H
 
+#include "collect/sift.h"
 #include "collect/trail.h"
 #include "collect/worklist.h"
 #include "threads/crew.h"
@@ -30,6 +31,7 @@ typedef struct pending_marks {
 typedef struct mark_worker {
     block_map map;
     struct marker *phase;
+    sifter *sifter;          /* in a bare heap, where it takes the place of the loops here */
     size_t marked_bytes;     /* not yet added to the space's */
     size_t scanned_in_order; /* not yet counted as work */
     size_t allowance;        /* the work that it may still do */
@@ -45,6 +47,7 @@ typedef struct marker {
     space *space;
     crew *crew;
     mark_worker *workers;
+    sifter *sifters;
     team team;
     trailer trailer;
 
@@ -54,6 +57,7 @@ typedef struct marker {
 
     bool ran_dry; /* since the last pause, there was a moment with no work for concurrent markers */
 
+    bool alone; /* a pause is not to call the helpers */
     uint64_t job_deadline;
     bool ran_in_parallel; /* in the last mark_in_pause */
 } marker;
@@ -69,7 +73,13 @@ INTERNAL void mark_from_young(marker *self);
 INTERNAL void mark_from_remembered(marker *self); /* those slots of marked objects */
 INTERNAL bool mark_in_pause(marker *self, uint64_t deadline);
 
-/* The same, and then the trailer's part. Returns true if every object has its fate. */
+/* For a bare heap. The first marks what `trace` reports, as if it were a root callback. The second
+ * forgets all that is grey. */
+INTERNAL void mark_reported(marker *self, tn_trace_fn trace, void *data);
+INTERNAL void marker_abandon(marker *self);
+
+/* The same as mark_in_pause, and then the trailer's part. Returns true if every object has its
+ * fate. */
 INTERNAL bool mark_to_completion(marker *self, uint64_t deadline);
 
 /* Marks beside the program until the deadline, or about `most` work, or a pause. `worker` is a

@@ -311,6 +311,7 @@ size_t trail_step(trailer *self, bool in_pause, size_t budget) {
 void trail_start(trailer *self) { *self = (trailer){.world = self->world, .space = self->space}; }
 
 bool trail_has_work(const trailer *self) {
+    if (self->space->bare) return false; /* whose driver has its own orders of finalization */
     trail_stage stage = LOAD(self->stage);
     if (!pile_is_empty(&self->grey) || !pile_is_empty(&self->pairs) ||
         !pile_is_empty(&self->space->spared_again))

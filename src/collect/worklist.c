@@ -22,6 +22,12 @@ void worklist_release(worklist *grey) {
     spin_release(&grey->lock);
 }
 
+void worklist_empty(worklist *grey) {
+    grey->top = grey->entries;
+    grey->shelved = 0;
+    grey->abandoned = false;
+}
+
 /* Moves the oldest `count` entries to `to`. */
 static void take_oldest(worklist *grey, char **to, size_t count) {
     memcpy(to, grey->entries, count * WORD);

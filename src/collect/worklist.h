@@ -51,6 +51,9 @@ INTERNAL void team_add(team *workers, worklist *added);
 INTERNAL bool worklist_claim(worklist *grey);
 INTERNAL void worklist_release(worklist *grey);
 
+/* Only while no worker is running. */
+INTERNAL void worklist_empty(worklist *grey);
+
 /* Stocks the shelf, if it is bare. */
 INTERNAL void worklist_share(worklist *grey);
 

@@ -92,7 +92,7 @@ void collect_fully(pause_state *now) {
     }
     if (collect_and_meet(now, must_pack) || give_up_soft_references(now)) return;
     if (request->wanted) {
-        if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space) &&
+        if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space, 0) &&
             serve(now))
             return;
         heap->tight_streak = 0;

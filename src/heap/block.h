@@ -57,6 +57,8 @@ typedef struct block {
     union {
         uint32_t destination; /* while condemned: the buffer that its survivors are copied to */
         uint32_t referrers;   /* while a candidate: how many slots into it have been recorded */
+        uint32_t
+            sifted; /* in a bare heap: each cell's bytes to scan, or UINT32_MAX for a callback */
     };
 
     const struct type *type;
@@ -95,6 +97,7 @@ typedef struct block_map {
     block *blocks;
     uint8_t *states;
     uintptr_t state_mask;
+    uintptr_t address_bits; /* of an ambiguous word; the rest may be a NaN box */
 } block_map;
 
 static inline bool map_contains(const block_map *map, const void *address) {
@@ -103,8 +106,7 @@ static inline bool map_contains(const block_map *map, const void *address) {
 
 /* What an ambiguous word may stand for: the address that it has, or that it holds in a NaN box. */
 static inline const char *map_unbox(const block_map *map, uintptr_t word) {
-    const uintptr_t address_bits = (UINT64_C(1) << 47) - 1;
-    return (const char *)(((uintptr_t)map->base & ~address_bits) | (word & address_bits));
+    return (const char *)(((uintptr_t)map->base & ~map->address_bits) | (word & map->address_bits));
 }
 
 /* The same, or just past the heap's end. */

@@ -1,16 +1,5 @@
 #include "heap/finalizers.h"
 
-static void append_finalizer(finalizer_list *list, finalizer *added) {
-    added->next = NULL;
-    *list = finalizers_join(*list, (finalizer_list){added, added});
-}
-
-static finalizer *pop_finalizer(finalizer_list *list) {
-    finalizer *taken = list->first;
-    if (taken) list->first = taken->next;
-    return taken;
-}
-
 /* A ready record is on some list, and is freed when its turn comes. */
 static bool cancel_finalizer(finalizer_set *set, notebook *notes, finalizer *record) {
     if (record->ready) {
@@ -27,8 +16,10 @@ bool finalizer_replace(finalizer_set *set, notebook *notes, cell_ref object,
     bool cancelled = before && cancel_finalizer(set, notes, record_at(&notes->side, before));
     if (function) {
         finalizer *record = slab_take(&notes->side, &set->records, sizeof *record);
-        *record = (finalizer){
-            cell_start(object), function, data, ++set->registered & INT64_MAX, false, NULL};
+        *record = (finalizer){.object = cell_start(object),
+                              .function = function,
+                              .data = data,
+                              .sequence = ++set->registered & (UINT64_MAX >> 3)};
         after = id_of_record(&notes->side, record);
     }
     note_set(notes, object, NOTE_FINALIZER, after);
@@ -45,7 +36,7 @@ void finalizers_make_ready(finalizer_set *set, const notebook *notes, const bloc
                 record_at(&notes->side, *sheet_value(notes, noted, word * 64 + bit));
             if (record->ready) continue;
             record->ready = true;
-            append_finalizer(&set->ready, record);
+            finalizers_append(&set->ready, record);
             count++;
         }
     }
@@ -63,8 +54,8 @@ void finalizers_announce(finalizer_set *set) {
 finalizer_list finalizers_take(finalizer_set *set, size_t most) {
     finalizer_list batch = {0};
     for (finalizer *taken;
-         most && (taken = pop_finalizer(set->sorted.first ? &set->sorted : &set->ready)); most--)
-        append_finalizer(&batch, taken);
+         most && (taken = finalizers_pop(set->sorted.first ? &set->sorted : &set->ready)); most--)
+        finalizers_append(&batch, taken);
     return batch;
 }
 
@@ -72,9 +63,9 @@ void finalizers_end_batch(finalizer_set *set, notebook *notes, const block_map *
                           finalizer_list *batch) {
     finalizer_list left = {0};
     size_t count = 0;
-    for (finalizer *record; (record = pop_finalizer(batch));) {
+    for (finalizer *record; (record = finalizers_pop(batch));) {
         if (record->function) {
-            append_finalizer(&left, record);
+            finalizers_append(&left, record);
             continue;
         }
         if (record->object) note_set(notes, cell_of(map, record->object), NOTE_FINALIZER, 0);
@@ -91,7 +82,7 @@ finalizer_list finalizers_merge(finalizer_list some, finalizer_list others) {
     finalizer_list merged = {0};
     while (some.first && others.first) {
         bool first = some.first->sequence > others.first->sequence;
-        append_finalizer(&merged, pop_finalizer(first ? &some : &others));
+        finalizers_append(&merged, finalizers_pop(first ? &some : &others));
     }
     return finalizers_join(merged, some.first ? some : others);
 }
@@ -101,7 +92,7 @@ static finalizer_list take_reversed_run(finalizer_list *list) {
     finalizer_list run = {0};
     while (list->first && (!run.first || list->first->sequence > run.first->sequence)) {
         finalizer_list one = {0};
-        append_finalizer(&one, pop_finalizer(list));
+        finalizers_append(&one, finalizers_pop(list));
         run = finalizers_join(one, run);
     }
     return run;

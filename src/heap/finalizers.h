@@ -16,7 +16,8 @@ typedef struct finalizer {
     void *object; /* first: see notes_follow. NULL once the note names another record, or none */
     tn_finalizer_fn function;
     void *data;
-    uint64_t sequence : 63, ready : 1;
+    uint64_t sequence : 61, ready : 1;
+    uint64_t flavour : 2; /* for whoever registered it */
     struct finalizer *next;
 } finalizer;
 
@@ -65,6 +66,17 @@ static inline finalizer_list finalizers_join(finalizer_list front, finalizer_lis
     if (!front.first || !back.first) return front.first ? front : back;
     front.last->next = back.first;
     return (finalizer_list){front.first, back.last};
+}
+
+static inline void finalizers_append(finalizer_list *list, finalizer *added) {
+    added->next = NULL;
+    *list = finalizers_join(*list, (finalizer_list){added, added});
+}
+
+static inline finalizer *finalizers_pop(finalizer_list *list) {
+    finalizer *taken = list->first;
+    if (taken) list->first = taken->next;
+    return taken;
 }
 
 #endif

@@ -75,4 +75,22 @@ static inline bool lease_advance(const space *objects, tn_buffer *buffer, size_t
     return true;
 }
 
+/* The same for a holder that takes cells by the bit: gives the next holes that lie in one word of
+ * the bitmap and about `bytes`, as bits that count from `*base`. They count as used. Zero if there
+ * are none. */
+static inline uint64_t lease_take_cells(const space *objects, tn_buffer *buffer, size_t bytes,
+                                        char **base) {
+    if (!lease_is_open(buffer)) return 0;
+    const block *leased = lease_block(objects, buffer);
+    size_t from = ((size_t)(buffer->limit - leased->start) * leased->reciprocal) >> 32;
+    size_t first = bits_find(leased->live, from, buffer->end_cell, false);
+    if (first == buffer->end_cell) return 0;
+    size_t end =
+        min_size(min_size(first + (bytes * leased->reciprocal >> 32) + 1, (first | 63) + 1),
+                 buffer->end_cell);
+    *base = cell_address(leased, first / 64 * 64);
+    buffer->cursor = buffer->limit = cell_address(leased, end);
+    return ~LOAD(leased->live[first / 64]) & range_mask(first / 64, first, end);
+}
+
 #endif

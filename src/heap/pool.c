@@ -26,7 +26,7 @@ static size_t table_bytes(const block_map *map) {
 }
 
 static bool reserve_span(pool *blocks, size_t span) {
-    block_map map = {.span = span};
+    block_map map = {.span = span, .address_bits = (UINT64_C(1) << 47) - 1};
     map.state_mask = UINT64_MAX >> __builtin_clzll(block_count(&map) - 1);
     map.base = os_reserve(span, OS_HUGE_PAGE);
     char *tables = map.base ? os_reserve(table_bytes(&map), OS_HUGE_PAGE) : NULL;
@@ -59,7 +59,9 @@ bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
         }
         span = max_size(span / 2 / unit * unit, least);
     }
-    blocks->limit = limit ? limit : min_size(os_physical_memory() / 4 * 3, pool_ceiling(blocks));
+    blocks->limit = limit ? limit
+                          : min_size(min_size(os_physical_memory(), os_container_memory()) / 4 * 3,
+                                     pool_ceiling(blocks));
     blocks->faults_may_be_huge = faults_may_be_huge;
     pool_rewind(blocks);
     if (!faults_may_be_huge) return true;
@@ -235,6 +237,26 @@ void pool_fault_in(const pool *blocks, block *first) {
 void pool_add_idle(pool *blocks, block *first) {
     for (size_t i = 0; i < POOL_STEP; i++) first[i].resident = BLOCK_SIZE;
     make_idle(blocks, number_of(blocks, first), number_of(blocks, first) + POOL_STEP);
+}
+
+/* It is taken, and has no head, like one that is set aside. */
+void pool_shun(pool *blocks, const void *address) {
+    block *shunned = block_at(&blocks->map, address);
+    size_t number = number_of(blocks, shunned);
+    if (shunned->resident || bit_test(blocks->taken, number) ||
+        blocks->shunned_count == COUNT_OF(blocks->shunned))
+        return;
+    bit_set(blocks->taken, number);
+    blocks->shunned[blocks->shunned_count++] = (uint32_t)number;
+}
+
+void pool_stop_shunning(pool *blocks) {
+    if (!blocks->shunned_count) return;
+    while (blocks->shunned_count) {
+        size_t number = blocks->shunned[--blocks->shunned_count];
+        bits_assign(blocks->taken, number, number + 1, false);
+    }
+    pool_rewind(blocks);
 }
 
 void pool_hollow_out(pool *blocks, block *head) {

@@ -38,6 +38,8 @@ typedef struct pool {
     size_t promised;         /* to the blocks of new runs that are not yet committed */
     bool faults_may_be_huge; /* a fault on a huge page can take milliseconds */
     bool quarantine;         /* freed blocks are passed over until pool_rewind, so poison lasts */
+    size_t shunned_count;
+    uint32_t shunned[16384];
 } pool;
 
 /* A `limit` of zero means the default. On failure, says why and returns false. */
@@ -79,6 +81,11 @@ INTERNAL bool pool_give_back(pool *blocks, block *head);
 INTERNAL block *pool_set_aside(pool *blocks);
 INTERNAL void pool_fault_in(const pool *blocks, block *first);
 INTERNAL void pool_add_idle(pool *blocks, block *first);
+
+/* Keeps the block around an address from being used, if it is free and not resident; until the
+ * second. */
+INTERNAL void pool_shun(pool *blocks, const void *address);
+INTERNAL void pool_stop_shunning(pool *blocks);
 
 /* Returns the pages past the end of a run's object, which an earlier use may have left behind. */
 INTERNAL void pool_trim_run(pool *blocks, block *head);

@@ -28,6 +28,8 @@ block *space_new_block(space *objects, bin *owner, generation age, size_t reserv
     head->cell_size = owner->cell_size;
     head->reciprocal = owner->reciprocal;
     head->cell_count = owner->cell_count;
+    if (objects->bare && !type_is_leaf(owner->type))
+        head->sifted = owner->type->trace ? UINT32_MAX : owner->cell_size;
     if (owner->type->destroy) STORE(objects->types.destructors_in_use, true);
     enter_generation(objects, head, age, type_is_leaf(owner->type) ? STATE_LEAF : 0);
     return head;
@@ -40,7 +42,7 @@ block *space_new_run(space *objects, size_t size, size_t reserve) {
     head->cell_count = 1;
     bit_set(head->live, 0);
 
-    generation age = size > LARGE_OBJECT ? OLD : YOUNG;
+    generation age = size > LARGE_OBJECT || objects->bare ? OLD : YOUNG;
     if (age == OLD && objects->shading) {
         bit_set(head->mark, 0);
         FETCH_ADD(objects->marked_bytes, size);

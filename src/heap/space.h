@@ -46,7 +46,12 @@ typedef struct space {
     CACHE_ALIGNED shading shading; /* changes only in a pause */
     uint8_t epoch;                 /* advances when marking ends */
     bool closing_all;              /* no lease will open until every one has closed */
-    bool poison;                   /* overwrite what is freed */
+    /* The program has no barrier, and every word is ambiguous. So all is born old, and nothing
+     * moves. If `displacements` is set, it tells for each offset in a block whether a word that far
+     * into an object keeps it. */
+    bool bare;
+    const bool *displacements;
+    bool poison; /* overwrite what is freed */
 
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */
@@ -100,6 +105,11 @@ static inline cell_ref space_find_object(const space *objects, const void *addre
     cell_ref cell = cell_around(&objects->pool.map, address);
     if (cell.block && !bit_test(block_objects(objects, cell.block), cell.index)) cell.block = NULL;
     return cell;
+}
+
+/* In a bare heap: whether a word this far into an object keeps it. */
+static inline bool offset_keeps(const space *objects, size_t offset) {
+    return !objects->displacements || (offset < BLOCK_SIZE && objects->displacements[offset]);
 }
 
 /* An empty small block, or NULL if that would leave less than `reserve` bytes under the limit. */

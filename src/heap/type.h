@@ -81,6 +81,7 @@ typedef struct type {
     bool leads_weakly;
     uint8_t other_refs;
     bool indivisible; /* any of its slots stands for the whole object, as under a trace callback */
+    unsigned tag;     /* for whoever defined it */
     size_t bin_count;
     bin *bins;
 } type;

@@ -15,17 +15,19 @@ static void log_event(listener *self, const collection_event *event) {
         "last resort: no room",
         "last resort: thrashing",
     };
-    static const char *const gears[] = {"", "copy", "in place", "untraced"};
+    static const char *const gears[] = {"mark and sweep", "copy", "in place", "untraced"};
     if (event->kind > EVENT_FULL) return;
     report("%.3fs %s (%s, %s%s%s%s%s%s%s) %.1f -> %.1f MiB, promoted %.1f, committed %.1f, pause "
            "%.3f ms",
            (double)event->started / 1e9, event->kind == EVENT_YOUNG ? "young" : "full",
-           causes[event->cause], gears[event->gear], event->gave_up ? ", gave up" : "",
-           event->marking ? ", marking" : "", event->parallel ? ", parallel" : "",
-           event->preempted ? ", preempted" : "", event->compacted ? ", compacted" : "",
-           event->exhausted ? ", exhausted" : "", mebibytes(event->bytes_before),
-           mebibytes(event->bytes_after), mebibytes(event->promoted_bytes),
-           mebibytes(event->committed_bytes), (double)(event->ended - event->started) / 1e6);
+           causes[event->cause],
+           event->begun_in_background ? "marked in the background" : gears[event->gear],
+           event->gave_up ? ", gave up" : "", event->marking ? ", marking" : "",
+           event->parallel ? ", parallel" : "", event->preempted ? ", preempted" : "",
+           event->compacted ? ", compacted" : "", event->exhausted ? ", exhausted" : "",
+           mebibytes(event->bytes_before), mebibytes(event->bytes_after),
+           mebibytes(event->promoted_bytes), mebibytes(event->committed_bytes),
+           (double)(event->ended - event->started) / 1e6);
 }
 
 void log_init(listener *self, listener **listeners) {

@@ -109,6 +109,15 @@ static void check_ambiguous(void *context, const void *word, const void *holder)
     (void)holder;
     verifier *self = context;
     cell_ref cell = space_find_object(self->space, word);
+    if (cell.block && self->space->bare) {
+        /* Nothing has run since the marker saw this word. A spared object was marked by hand. */
+        if (!offset_keeps(self->space, (size_t)((const char *)word - cell_start(cell))) ||
+            is_spared(self, cell))
+            return;
+        if (is_white(self, cell))
+            fail_at(self, "lost object", word, "was left unmarked and is a ",
+                    cell.block->type->name);
+    }
     /* A stray word may have come to point at an object since it was scanned. */
     if (cell.block && !is_white(self, cell)) reach(self, cell);
 }
@@ -252,13 +261,18 @@ static void verify_with(const world *threads, const char *when, bool expects_mar
     if (!self.visited) FATAL("verify: no address space for the check");
     self.stack = (char **)(self.visited + WORDS_FOR_BITS(cells));
 
-    check_blocks(&self);
+    if (!objects->bare) check_blocks(&self);
     roots_for_each(threads, check_root, &self);
     check_noted(&self, NOTE_PINS, "pins");
     self.sparing = true;
-    check_noted(&self, NOTE_FINALIZER, "finalizers");
+    if (!objects->bare) check_noted(&self, NOTE_FINALIZER, "finalizers");
     os_release(self.visited, bytes);
 }
 
 void verify_heap(const world *threads, const char *when) { verify_with(threads, when, false); }
 void verify_marks(const world *threads) { verify_with(threads, "during marking", true); }
+
+void verify_totals(const world *threads, const char *when) {
+    check_blocks(
+        &(verifier){.space = threads->space, .map = &threads->space->pool.map, .when = when});
+}

@@ -16,4 +16,7 @@ INTERNAL void verify_heap(const world *threads, const char *when);
  */
 INTERNAL void verify_marks(const world *threads);
 
+/* Only the recount, for a bare heap, in which no word can be known to be wrong. */
+INTERNAL void verify_totals(const world *threads, const char *when);
+
 #endif

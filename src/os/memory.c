@@ -51,8 +51,14 @@ void os_populate(char *start, size_t bytes) {
     }
 }
 
+void os_fault_in(void *start, size_t bytes) { madvise(start, bytes, MADV_POPULATE_WRITE); }
+
 void os_use_huge_pages(void *start, size_t bytes, bool wanted) {
     madvise(start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+bool os_make_executable(void *start, size_t bytes) {
+    return mprotect(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
 
 size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * system_page(); }

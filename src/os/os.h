@@ -3,6 +3,7 @@
 #define TENURE_OS_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,11 +29,35 @@ INTERNAL void os_discard(void *start, size_t bytes);
 /* Commits a range that nothing else is using, by writing to each page. */
 INTERNAL void os_populate(char *start, size_t bytes);
 
+/* Commits a range that others may be using. */
+INTERNAL void os_fault_in(void *start, size_t bytes);
+
 INTERNAL void os_use_huge_pages(void *start, size_t bytes, bool wanted);
+INTERNAL bool os_make_executable(void *start, size_t bytes);
 INTERNAL size_t os_physical_memory(void);
 
 /* What `ulimit -v` allows the whole process, or SIZE_MAX. */
 INTERNAL size_t os_address_space_limit(void);
+
+/* ---- Written pages ---- */
+
+typedef struct os_watch {
+    int descriptor, process;
+    uint64_t identity;
+} os_watch;
+
+/* Prepares to watch a reserved range. Returns false if the system cannot. */
+INTERNAL bool os_watch_open(os_watch *watch, void *start, size_t bytes);
+
+/* It is not after a fork, or if the program has closed its descriptor. */
+INTERNAL bool os_watch_is_open(const os_watch *watch);
+INTERNAL void os_watch_close(os_watch *watch);
+
+/* A page counts as written unless it is watched, and has had no write since. These return false on
+ * failure. */
+INTERNAL bool os_watch_range(const os_watch *watch, const void *start, size_t bytes, bool watched);
+INTERNAL bool os_for_each_written(const char *start, size_t bytes,
+                                  void (*take)(char *start, char *end));
 
 /* ---- Threads ---- */
 
@@ -63,7 +88,11 @@ INTERNAL void os_back_off(unsigned *turns);
 INTERNAL void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 INTERNAL void os_wake(uint32_t *word);
 
-/* Has `hook` called when this thread exits. Every caller passes the same function. */
+/* In the child of a fork, where a lock may have been held by a thread that is gone. */
+INTERNAL void os_after_fork(void);
+
+/* Has `hook` called when this thread exits, after most other destructors of thread-local data.
+ * Every caller passes the same function. */
 INTERNAL bool os_at_thread_exit(void (*hook)(void *));
 
 /* ---- Signals ---- */
@@ -81,6 +110,16 @@ INTERNAL bool os_signal_is_usable(int number);
  */
 INTERNAL void os_interrupt(int thread_id, int number, void (*action)(void));
 
+enum { OS_SIGPWR = SIGPWR, OS_SIGXCPU = SIGXCPU };
+typedef sigset_t os_signal_mask;
+
+/* Bracket code during which no handler may run, but for a fault's. */
+INTERNAL void os_block_signals(os_signal_mask *saved);
+INTERNAL void os_restore_signals(const os_signal_mask *saved);
+
+/* pthread_sigmask, except that it never blocks `spared`. */
+INTERNAL int os_mask_signals_but(int spared, int how, const sigset_t *set, sigset_t *before);
+
 /* Lets the calling thread take this signal. */
 INTERNAL void os_accept_signal(int number);
 
@@ -95,16 +134,28 @@ INTERNAL void os_event_close(int descriptor);
 /* ---- The process ---- */
 
 /* Calls `take` on each range of writable static data in the program and the libraries that it has
- * loaded, which then stay loaded. Returns false if `take` does. */
-INTERNAL bool os_for_each_static_range(bool (*take)(void *context, char *start, size_t bytes),
+ * loaded, which with `keep` then stay loaded. Returns false if `take` does. */
+INTERNAL bool os_for_each_static_range(bool keep,
+                                       bool (*take)(void *context, const char *module, char *start,
+                                                    size_t bytes),
                                        void *context);
+
+/* What its control groups allow it, or SIZE_MAX. A quota of CPU time is rounded up. */
+INTERNAL size_t os_container_memory(void);
+INTERNAL size_t os_container_cpus(void);
 
 INTERNAL uint64_t os_nanoseconds(void);
 
 /* NULL if the variable is unset, or the program runs with raised privileges. */
 INTERNAL const char *os_environment(const char *name);
 
-/* Writes to standard error without stdio, so it is safe in a pause. */
-INTERNAL void os_write_error(const char *text, size_t length);
+/* Writes without stdio, so it is safe in a pause. */
+enum { OS_STANDARD_ERROR = 2 };
+INTERNAL void os_write(int descriptor, const char *text, size_t length);
+
+/* Opens a file for appending. Negative on failure. */
+INTERNAL int os_open_log(const char *path);
+
+INTERNAL void *os_load_library(const char *path, int mode);
 
 #endif

@@ -1,6 +1,8 @@
 #include "os/os.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,8 +15,14 @@ uint64_t os_nanoseconds(void) {
 
 const char *os_environment(const char *name) { return secure_getenv(name); }
 
-void os_write_error(const char *text, size_t length) {
+void os_write(int descriptor, const char *text, size_t length) {
     int saved = errno;
-    while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR) continue;
+    while (write(descriptor, text, length) < 0 && errno == EINTR) continue;
     errno = saved;
 }
+
+int os_open_log(const char *path) {
+    return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+}
+
+void *os_load_library(const char *path, int mode) { return dlopen(path, mode); }

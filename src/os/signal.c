@@ -119,3 +119,20 @@ void os_accept_signal(int number) {
     sigaddset(&accepted, number);
     pthread_sigmask(SIG_UNBLOCK, &accepted, NULL);
 }
+
+void os_block_signals(os_signal_mask *saved) {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, saved);
+}
+
+void os_restore_signals(const os_signal_mask *saved) { pthread_sigmask(SIG_SETMASK, saved, NULL); }
+
+int os_mask_signals_but(int spared, int how, const sigset_t *set, sigset_t *before) {
+    if (!set || how == SIG_UNBLOCK) return pthread_sigmask(how, set, before);
+    sigset_t rest = *set;
+    sigdelset(&rest, spared);
+    return pthread_sigmask(how, &rest, before);
+}

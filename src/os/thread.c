@@ -74,9 +74,24 @@ static pthread_mutex_t exit_key_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;
 static bool exit_key_exists;
 
+static void (*exit_hook)(void *);
+static _Thread_local unsigned exit_rounds __attribute__((tls_model("initial-exec")));
+
+/* Destructors run in up to four rounds, and the program's may still use the heap in the first. */
+static void run_exit_hook(void *value) {
+    if (++exit_rounds < 2) {
+        pthread_setspecific(exit_key, value);
+    } else {
+        exit_hook(value);
+    }
+}
+
 bool os_at_thread_exit(void (*hook)(void *)) {
     pthread_mutex_lock(&exit_key_lock);
-    if (!exit_key_exists) exit_key_exists = pthread_key_create(&exit_key, hook) == 0;
+    if (!exit_key_exists) {
+        exit_hook = hook;
+        exit_key_exists = pthread_key_create(&exit_key, run_exit_hook) == 0;
+    }
     bool armed = exit_key_exists && pthread_setspecific(exit_key, &exit_key) == 0;
     pthread_mutex_unlock(&exit_key_lock);
     return armed;
@@ -86,3 +101,5 @@ bool os_at_thread_exit(void (*hook)(void *)) {
 __attribute__((destructor)) static void delete_exit_key(void) {
     if (exit_key_exists) pthread_key_delete(exit_key);
 }
+
+void os_after_fork(void) { pthread_mutex_init(&exit_key_lock, NULL); }

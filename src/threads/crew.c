@@ -72,6 +72,12 @@ void crew_wake(crew *self) {
     call_helpers(self);
 }
 
+void crew_forget_helpers(crew *self) {
+    bool patient = self->patient;
+    crew_init(self, self->size, self->chore, self->chore_context);
+    self->patient = patient;
+}
+
 void crew_dismiss(crew *self) {
     STORE(self->dismissed, true);
     gate_close(&self->chores);

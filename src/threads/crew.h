@@ -45,6 +45,9 @@ INTERNAL void crew_init(crew *self, unsigned size, crew_chore chore, void *conte
 INTERNAL void crew_start(crew *self);
 INTERNAL void crew_dismiss(crew *self);
 
+/* In the child of a fork, which has none. They can be started again. */
+INTERNAL void crew_forget_helpers(crew *self);
+
 /* There may be chores to do. */
 INTERNAL void crew_wake(crew *self);
 

@@ -79,14 +79,14 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     return self;
 }
 
-static void leave_world(void *argument) {
-    mutator *self = argument;
+/* Under the world's lock. */
+static void remove_mutator(mutator *self) {
     world *threads = self->world;
-    pthread_mutex_lock(&threads->lock);
     space_lock(threads->space);
     mutator_flush(self);
     while (self->own_roots) root_remove(threads, self->own_roots);
     space_unlock(threads->space);
+    if (threads->on_detach) threads->on_detach(self);
 
     pool *blocks = &threads->space->pool;
     handles_free(&self->handle_chunks, &blocks->ledger);
@@ -97,7 +97,27 @@ static void leave_world(void *argument) {
     if (self->parked) FETCH_SUB(threads->parked, 1);
     *self->link = self->next;
     if (self->next) self->next->link = self->link;
-    pthread_mutex_unlock(&threads->lock);
+}
+
+void world_forget_others(world *threads) {
+    os_after_fork();
+    mutator *self = mutator_current(threads);
+    for (mutator *each = threads->mutators, *next; each; each = next) {
+        next = each->next;
+        if (each == self) continue;
+        each->preempted = false;
+        remove_mutator(each);
+        os_release(each, MUTATOR_ADDRESSES);
+    }
+    threads->parked = 0;
+    if (self) self->thread_id = os_thread_id();
+}
+
+static void leave_world(void *argument) {
+    mutator *self = argument;
+    pthread_mutex_lock(&self->world->lock);
+    remove_mutator(self);
+    pthread_mutex_unlock(&self->world->lock);
 
     mutator **link = &attached;
     while (*link != self) link = &(*link)->sibling;

@@ -34,9 +34,10 @@ typedef struct world {
     unsigned allocating;    /* threads that did so in the last period */
     unsigned parked;        /* threads that are stopped, and waiting to go on */
     candidate_set candidates;
-    int preempt_signal; /* or zero */
-    gate clearing;      /* open while weak slots may hold doomed objects: see collect/clear.h */
-    uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
+    int preempt_signal;                         /* or zero */
+    void (*on_detach)(struct mutator *leaving); /* called under the lock, if it is set */
+    gate clearing;     /* open while weak slots may hold doomed objects: see collect/clear.h */
+    uint64_t patience; /* how long a pause waits for a thread before it sends the signal */
 } world;
 
 static inline bool world_is_clearing(const world *threads) {
@@ -69,6 +70,9 @@ typedef struct mutator {
     tn_fiber *fiber; /* whose stack that is, or NULL */
     tn_fiber home;   /* its own stack, while it is on another */
     bool switching;
+
+    bool suspended; /* it stays stopped after a pause */
+    void *guest;    /* for whoever drives a bare heap, and reports its stack */
 
     /* The stacks on which the library is calling the program, or NULL. Each may switch away, but
      * must come back on this thread. */
@@ -132,6 +136,9 @@ INTERNAL mutator *mutator_current(const world *threads);
 /* NULL if there is no memory. */
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
+
+/* In the child of a fork, which was made with the world's lock held: drops the other threads. */
+INTERNAL void world_forget_others(world *threads);
 
 /* As handles_grow. */
 INTERNAL bool mutator_grow_handles(mutator *self);

@@ -20,6 +20,22 @@ void preemption_allow(void) {
     if (UNLIKELY(TN_LOAD_(deferral.pending))) preempt_this_thread();
 }
 
+void preemption_block(void) {
+    TN_SET_(deferral.depth, 1);
+    TN_IN_ORDER_();
+}
+
+bool preemption_lift(void) {
+    TN_IN_ORDER_();
+    TN_SET_(deferral.depth, 0);
+    TN_IN_ORDER_();
+    return TN_LOAD_(deferral.pending);
+}
+
+void preemption_unblock(void) {
+    if (UNLIKELY(preemption_lift())) preempt_this_thread();
+}
+
 /* An update is asked to stop when it ends. On a stack that is not registered, the collector would
  * not know what to scan. */
 static bool can_be_preempted(const char *stack_pointer) {

@@ -15,6 +15,12 @@
 INTERNAL void preemption_defer(void);
 INTERNAL void preemption_allow(void);
 
+/* The same for the outermost bracket of a path that a jump out of a signal handler may leave: they
+ * set the count rather than change it. Lifting only returns whether a stop is wanted. */
+INTERNAL void preemption_block(void);
+INTERNAL bool preemption_lift(void);
+INTERNAL void preemption_unblock(void);
+
 /* What the signal does. Between slices of long work, the library calls it too. */
 INTERNAL void preempt_this_thread(void);
 

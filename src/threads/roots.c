@@ -55,7 +55,7 @@ static void thread_sources(mutator *self, source_taker take, void *context) {
         char *spare = spare_cell(buffer) + 1; /* not the end of the cell before */
         take_words(take, context, "a spare cell", ROOT_AMBIGUOUS, &spare, 1);
     }
-    if (!self->precise || self->preempted)
+    if (!self->precise || (self->preempted && !mutator_space(self)->bare))
         stack_sources(take, context, self->stack_pointer, self->stack.high, &self->saved);
     handle_sources(take, context, handles_of(self));
     take_words(take, context, "a new object", ROOT_REFERENCES, &self->held, 1);

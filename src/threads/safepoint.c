@@ -138,10 +138,11 @@ static bool wait_for_stop(mutator *each, uint64_t deadline) {
 
 static void request_stop(const world *threads, mutator *each) {
     FETCH_OR(each->visible.status, STATUS_REQUESTED);
-    if (each->was_preempted) interrupt(threads, each);
+    if (each->was_preempted || threads->space->bare) interrupt(threads, each);
 }
 
 static void let_go(mutator *each) {
+    if (each->suspended) return;
     FETCH_AND(each->visible.status, ~(uint32_t)STATUS_REQUESTED);
     os_wake(&each->visible.status);
 }
@@ -195,4 +196,23 @@ unsigned world_stop(world *threads) {
 
 void world_resume(world *threads) {
     for (mutator *each = threads->mutators; each; each = each->next) let_go(each);
+}
+
+void world_stop_others(mutator *self) {
+    FETCH_OR(self->visible.status, STATUS_STOPPED);
+    world_stop(self->world);
+    FETCH_AND(self->visible.status, ~(uint32_t)(STATUS_STOPPED | STATUS_REQUESTED));
+}
+
+void mutator_set_suspended(mutator *other, bool suspended) {
+    other->suspended = suspended;
+    if (!suspended) {
+        let_go(other);
+        return;
+    }
+    FETCH_OR(other->visible.status, STATUS_REQUESTED);
+    if (other == mutator_current(other->world)) return;
+    do {
+        interrupt(other->world, other);
+    } while (!wait_for_stop(other, os_nanoseconds() + other->world->patience));
 }

@@ -32,4 +32,11 @@ INTERNAL void world_let_others_run(const world *threads, uint64_t deadline);
 INTERNAL unsigned world_stop(world *threads);
 INTERNAL void world_resume(world *threads);
 
+/* The same for a caller that goes on running. */
+INTERNAL void world_stop_others(mutator *self);
+
+/* Stops one thread until further notice, or lets it go on. The caller holds the world's lock, and
+ * if it names itself, polls once it has let go of that. */
+INTERNAL void mutator_set_suspended(mutator *other, bool suspended);
+
 #endif

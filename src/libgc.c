@@ -1,0 +1,25 @@
+/* libgc.so.1 as one translation unit: the collector, and the layer on it. */
+#include "tenure.c" /* NOLINT(bugprone-suspicious-include) */
+
+/* clang-format off */
+#include "os/written.c"
+#include "libgc/allocate.c"
+#include "libgc/background.c"
+#include "libgc/collect.c"
+#include "libgc/debug.c"
+#include "libgc/finalize.c"
+#include "libgc/free.c"
+#include "libgc/grant.c"
+#include "libgc/kinds.c"
+#include "libgc/links.c"
+#include "libgc/marks.c"
+#include "libgc/print.c"
+#include "libgc/queries.c"
+#include "libgc/requests.c"
+#include "libgc/roots.c"
+#include "libgc/settings.c"
+#include "libgc/sizing.c"
+#include "libgc/start.c"
+#include "libgc/threads.c"
+#include "libgc/toggle.c"
+#include "libgc/typed.c"

@@ -1,0 +1,2 @@
+/* A library whose static data holds a reference. */
+__attribute__((visibility("default"))) void *plugin_root;
