@@ -11,6 +11,7 @@
 #include "libgc/layer.h"
 
 #include "heap/grey.h"
+#include "os/written.h"
 #include "policy/bare.h"
 
 #define CHORE_STEP TN_MICROSECONDS(200)

@@ -1,6 +1,6 @@
 /* Written pages, by asynchronous write protection: the kernel notes a first write and lets it
  * through. */
-#include "os/os.h"
+#include "os/written.h"
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
