@@ -42,6 +42,7 @@ ALWAYS_INLINE lot take_lot(stock *from) {
     if (from->freed) {
         taken = (lot){1, (char *)~from->freed};
         from->freed = *(const uintptr_t *)(void *)taken.base;
+        from->freed_bytes = (uint32_t)excess(from->freed_bytes, from->size);
     } else if (from->next < from->end) {
         taken = *from->next++;
     }

@@ -111,6 +111,16 @@ void abandon_background(void) {
     forget_marking();
 }
 
+void free_run_beside_helpers(block *head) {
+    bool marking = gc.marking;
+    if (marking) gate_close(&gc.heap->crew.chores);
+    bool may_be_grey = marking && bit_test(head->mark, 0) && !type_is_leaf(head->type);
+    while (!may_be_grey && !space_free_block(gc_space(), head)) continue;
+    if (!marking) return;
+    gate_open(&gc.heap->crew.chores);
+    if (marker_has_spare_work(&gc.heap->marker)) crew_wake(&gc.heap->crew);
+}
+
 void background_after_fork(void) { os_watch_close(&cycle.watch); }
 
 /* ---- The short pauses ---- */
@@ -145,8 +155,7 @@ static void pause_and_go_on(void (*work)(void), bool calls_hooks) {
 static bool is_allowed(void) {
     bool observed = gc.settings.stop_func != never_stop || gc.settings.on_collection_event ||
                     gc.settings.on_thread_event || gc.debugging || GC_find_leak;
-    if (cycle.unavailable || gc.settings.never_in_background || observed || !GC_parallel ||
-        gc.settings.disable_automatic_collection)
+    if (cycle.unavailable || gc.settings.never_in_background || observed || !GC_parallel)
         return false;
     return gc.heap->options.eager ||
            (lead_pays(cycle.plan) && gc.heap->world.allocating < gc.heap->cpus);
@@ -172,7 +181,10 @@ static void begin_if_due(void) {
 
 /* A round is worth its pause if the last one found much. */
 bool advance_background(void) {
-    if (GC_dont_gc) return false;
+    if (GC_dont_gc || gc.settings.disable_automatic_collection) {
+        abandon_background();
+        return false;
+    }
     if (!gc.marking) {
         if (is_allowed()) begin_if_due();
         return false;

@@ -96,6 +96,7 @@ static void stop_threads(collection *now) {
     tell(GC_EVENT_POST_STOP_WORLD);
 
     threads->allocating = 0;
+    take_back_shared(0);
     for (const mutator *each = threads->mutators; each; each = each->next) {
         client_thread *client = each->guest;
         if (!client) continue;
@@ -198,6 +199,7 @@ static void run_collection(void *argument) {
     tell(GC_EVENT_START);
     prepare_for_roots();
     update_toggle_refs();
+    now->event.begun_in_background = end_background();
     if (gc.scanned_bytes + (GC_gc_no < 2 ? gc_space()->old_bytes : 0) > BYTES_WORTH_HELPERS ||
         gc.heap->options.eager)
         start_markers();
@@ -234,9 +236,8 @@ static void run_as_collector(void (*action)(void *), void *argument) {
 bool collect_all(collection_cause cause, GC_stop_func stop) {
     if (GC_dont_gc || (stop && stop())) return false;
     if (cause != CAUSE_ALLOCATION && cause != CAUSE_STRESS) abandon_background();
-    collection now = {
-        .event = {.kind = EVENT_FULL, .cause = cause, .begun_in_background = end_background()},
-        .stop = stop == never_stop ? NULL : stop};
+    collection now = {.event = {.kind = EVENT_FULL, .cause = cause},
+                      .stop = stop == never_stop ? NULL : stop};
     run_as_collector(run_collection, &now);
     if (!now.complete) return false;
     now.event.ended = os_nanoseconds();
@@ -265,6 +266,7 @@ static void run_brief_pause(void *argument) {
     for (const mutator *each = threads->mutators; each; each = each->next) {
         if (each->guest) take_back_stocks(each->guest, KIND_UNCOLLECTABLE);
     }
+    take_back_shared(KIND_UNCOLLECTABLE);
     now->work();
     world_resume(threads);
     gc.collecting = false;

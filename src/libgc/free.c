@@ -3,6 +3,9 @@
  * dangling pointer can keep it. */
 #include "libgc/layer.h"
 
+/* A thread that has freed this much of one size, and not used it again, lets others have it. */
+enum { MOST_KEPT_FREED = 128 << 10 };
+
 /* Returns how many were not holes already, as they are after a double free. */
 static size_t make_holes(lot unused) {
     cell_ref first = cell_of(&gc.map, unused.base);
@@ -17,6 +20,41 @@ static void push_freed(stock *to, void *object) {
     *(uintptr_t *)object = to->freed;
     TN_IN_ORDER_();
     to->freed = ~(uintptr_t)object;
+    to->freed_bytes += (uint32_t)to->size;
+}
+
+static uintptr_t *words_of(uintptr_t list) { return (uintptr_t *)~list; }
+
+static void take_back_list(uintptr_t list) {
+    while (list && make_holes((lot){1, (char *)words_of(list)})) list = words_of(list)[0];
+}
+
+/* Under the lock. */
+static void share_freed(stock *from, unsigned kind, size_t size_class) {
+    uintptr_t *shared = &gc.kinds[kind].freed[size_class];
+    if (!from->freed) return;
+    words_of(from->freed)[1] = *shared;
+    *shared = from->freed;
+    from->freed = from->freed_bytes = 0;
+}
+
+static uintptr_t pop_shared(uintptr_t *shared) {
+    uintptr_t list = *shared;
+    if (list) *shared = words_of(list)[1];
+    return list;
+}
+
+bool take_shared_list(stock *to, unsigned kind, size_t size_class) {
+    if (!to->freed) to->freed = pop_shared(&gc.kinds[kind].freed[size_class]);
+    return to->freed;
+}
+
+void take_back_shared(unsigned first_kind) {
+    for (object_kind *kind = gc.kinds + first_kind; kind < gc.kinds + gc.kind_count; kind++) {
+        for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+            while (kind->freed[size_class]) take_back_list(pop_shared(&kind->freed[size_class]));
+        }
+    }
 }
 
 static void take_back_stock(stock *held) {
@@ -24,9 +62,8 @@ static void take_back_stock(stock *held) {
     while (held->next < held->end) unused += make_holes(*held->next++);
     gc.heap->world.allocated_bytes -= min_size(unused * held->size, bytes_since_collection());
     if (unused) held->next_grant /= 2;
-    for (uintptr_t list = held->freed; list && make_holes((lot){1, (char *)~list});)
-        list = *(const uintptr_t *)~list;
-    held->ready.cells = held->freed = 0;
+    take_back_list(held->freed);
+    held->ready.cells = held->freed = held->freed_bytes = 0;
 }
 
 void take_back_stocks(client_thread *client, unsigned first_kind) {
@@ -40,12 +77,29 @@ void take_back_stocks(client_thread *client, unsigned first_kind) {
     client->freed_bytes = 0;
 }
 
+static void free_lot(stock *to, lot unused) {
+    FOR_EACH_BIT (bit, unused.cells) push_freed(to, unused.base + bit * to->size);
+}
+
+/* Holes would wait for a collection, and there may be none. */
 void free_stocks(client_thread *client) {
-    take_back_stocks(client, 0);
     for (unsigned kind = 0; kind < gc.kind_count; kind++) {
-        for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++)
-            free(client->stocks[kind][size_class].lots);
+        for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+            stock *held = &client->stocks[kind][size_class];
+            free_lot(held, held->ready);
+            while (held->next < held->end) free_lot(held, *held->next++);
+            share_freed(held, kind, size_class);
+            free(held->lots);
+        }
     }
+    gc.freed_by_others += client->freed_bytes;
+}
+
+static NOINLINE void share_under_lock(stock *from, unsigned kind) {
+    os_signal_mask signals;
+    gc_lock_unsignalled(&signals);
+    share_freed(from, kind, (size_t)(from - this_client->stocks[kind]));
+    gc_unlock_unsignalled(&signals);
 }
 
 /* Freeing cancels a finalizer, which libgc leaves to run on whatever comes to be there. */
@@ -55,7 +109,7 @@ static void free_under_lock(cell_ref cell) {
     cancel_gc_finalizer(cell);
     if (!cell.block->bin && make_holes((lot){1, cell.block->start})) {
         gc.freed_runs += cell.block->cell_size;
-        while (!gc.marking && !space_free_block(gc_space(), cell.block)) continue;
+        free_run_beside_helpers(cell.block);
     }
     gc_unlock_unsignalled(&signals);
 }
@@ -67,6 +121,7 @@ ALWAYS_INLINE void free_cell(cell_ref cell) {
     if (kind_is_uncollectable(kind)) FETCH_SUB(GC_non_gc_bytes, cell.block->cell_size);
     if (!owner || UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER)))
         free_under_lock(cell);
+    tn_keep_alive(object); /* a collection may have come while it waited for the lock */
     if (!owner) return;
 
     client_thread *client = ensure_registered();
@@ -77,6 +132,7 @@ ALWAYS_INLINE void free_cell(cell_ref cell) {
     TN_SET_(client->freed_bytes, client->freed_bytes + owner->cell_size);
     preemption_unblock();
     tn_keep_alive(object);
+    if (UNLIKELY(to->freed_bytes > MOST_KEPT_FREED)) share_under_lock(to, kind);
 }
 
 void free_object(void *object) {

@@ -18,7 +18,7 @@ typedef struct memory_request {
 static size_t next_grant(stock *to) {
     size_t most = min_size(gc.blocks_limit / 256, LARGEST_GRANT),
            bytes = min_size(max_size(to->next_grant, FIRST_GRANT), most);
-    to->next_grant = 2 * bytes;
+    to->next_grant = (uint32_t)(2 * bytes);
     return gc.heap->options.stress ? 1 : bytes;
 }
 
@@ -28,8 +28,9 @@ static bool grant_lots(memory_request *wanted) {
     size_t size_class = gc.class_of[divide_up(wanted->bytes, GRANULE)];
     bin *owner = &gc.kinds[wanted->kind].type->bins[size_class];
     stock *to = &wanted->client->stocks[wanted->kind][size_class];
-    if (!to->lots && !(to->lots = malloc(LOTS_PER_GRANT * sizeof(lot)))) return false;
     to->size = owner->cell_size;
+    if (take_shared_list(to, wanted->kind, size_class)) return true;
+    if (!to->lots && !(to->lots = malloc(LOTS_PER_GRANT * sizeof(lot)))) return false;
     to->next = to->end = to->lots;
 
     size_t granted = 0;

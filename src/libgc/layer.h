@@ -28,7 +28,9 @@ typedef struct object_kind {
     const type *type;
     GC_word descriptor;
     bool adds_size, clears;
-    void **free_lists; /* the client's to fill, and emptied by each collection */
+    void **free_lists;                 /* the client's to fill, and emptied by each collection */
+    uintptr_t freed[SIZE_CLASS_COUNT]; /* lists that threads had no use for, linked by their second
+                                          words */
     GC_disclaim_proc disclaim;
     bool marks_from_all;
     GC_describe_type_fn describe;
@@ -51,7 +53,7 @@ typedef struct stock {
     uintptr_t freed; /* objects given back, linked by complemented addresses, which keep nothing */
     lot *next, *end; /* those that wait, in `lots` */
     lot *lots;
-    size_t next_grant;
+    uint32_t next_grant, freed_bytes;
 } stock;
 
 typedef struct client_thread {
@@ -79,6 +81,7 @@ typedef struct layer {
     uint8_t class_of[MAX_CELL / GRANULE + 1];
     object_kind kinds[MOST_KINDS];
     unsigned kind_count;
+    bool started;
     bool marking; /* in the background */
     bool init_called, collecting, threads_allowed, debugging;
 
@@ -143,7 +146,7 @@ EXPORT void GC_enable(void);
 INTERNAL void start_layer(void);
 
 static inline void ensure_started(void) {
-    if (UNLIKELY(!LOAD(gc.heap))) start_layer();
+    if (UNLIKELY(!LOAD(gc.started))) start_layer();
 }
 
 /* The allocation lock. Taking it starts the layer if need be. */
@@ -216,6 +219,10 @@ INTERNAL void free_object(void *object);
 /* Under the lock: for a thread that is leaving, or when all are stopped. */
 INTERNAL void take_back_stocks(client_thread *client, unsigned first_kind);
 INTERNAL void free_stocks(client_thread *client);
+INTERNAL void take_back_shared(unsigned first_kind);
+
+/* Gives a stock one of the lists that other threads have freed, if there is one. Under the lock. */
+INTERNAL bool take_shared_list(stock *to, unsigned kind, size_t size_class);
 
 static inline size_t saturating_sum(size_t a, size_t b) { return a + b < a ? SIZE_MAX : a + b; }
 
@@ -277,6 +284,8 @@ INTERNAL bool mark_in_background(unsigned worker);
 INTERNAL bool advance_background(void);
 INTERNAL void note_full_heap(void);
 
+/* Frees a run, unless a helper may yet scan it. */
+INTERNAL void free_run_beside_helpers(block *head);
 INTERNAL void abandon_background(void);
 INTERNAL void background_after_fork(void);
 

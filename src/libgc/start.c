@@ -198,9 +198,12 @@ static void find_leaks_at_exit(void) {
     gc_unlock();
 }
 
+static _Thread_local bool is_starting __attribute__((tls_model("initial-exec")));
+
 static void start_once(void) {
     int saved_errno = errno;
-    gc.init_called = true;
+    is_starting = gc.init_called = true;
+    os_stay_loaded();
     read_switches();
     read_numbers();
     tn_heap *heap = make_bare_heap();
@@ -233,12 +236,13 @@ static void start_once(void) {
     if (!GC_dont_precollect && !GC_find_leak)
         collect_all(CAUSE_REQUEST, NULL); /* to find stray words */
     gc_unlock();
+    STORE(gc.started, true);
     errno = saved_errno;
 }
 
 void start_layer(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_once);
+    if (!is_starting) pthread_once(&once, start_once);
 }
 
 EXPORT void GC_init(void) { ensure_started(); }

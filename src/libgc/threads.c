@@ -11,13 +11,15 @@ typedef struct joinable {
     pthread_t id;
     void *result;
     bool ended, detached;
-    bool suspended; /* after it ended */
+    bool suspended; /* for when it has ended */
     struct joinable *next;
 } joinable;
 
 static joinable *joinables;
 
 client_thread *register_this_thread(void *stack_bottom) {
+    os_signal_mask signals;
+    os_block_signals(&signals);
     client_thread *client = os_reserve(sizeof *client, OS_PAGE);
     mutator *thread = client ? mutator_attach(&gc.heap->world, true, 0) : NULL;
     if (!thread) gc_abort("no memory to register a thread");
@@ -27,6 +29,7 @@ client_thread *register_this_thread(void *stack_bottom) {
     thread->stack = (os_stack){NULL, (char *)UINTPTR_MAX}; /* it may be stopped on any */
     this_client = client;
     STORE(thread->guest, client);
+    os_restore_signals(&signals);
     os_accept_signal(gc.settings.suspend_signal);
     return client;
 }
@@ -143,7 +146,10 @@ EXPORT int GC_thread_is_registered(void) { return this_client && !this_client->i
 
 EXPORT int GC_unregister_my_thread(void) {
     preemption_unblock();
+    os_signal_mask signals;
+    os_block_signals(&signals);
     if (this_client) mutator_detach(this_client->mutator);
+    os_restore_signals(&signals);
     return GC_SUCCESS;
 }
 
@@ -281,11 +287,11 @@ static mutator *find_thread(pthread_t id) {
 static void set_suspended(pthread_t id, bool suspended) {
     gc_lock();
     mutator *thread = find_thread(id);
-    joinable **ended = thread ? NULL : find_joinable(id);
+    joinable **ended = find_joinable(id);
     if (thread) mutator_set_suspended(thread, suspended);
     if (ended) (*ended)->suspended = suspended;
     gc_unlock();
-    safepoint_poll(); /* if it was this one */
+    preempt_this_thread(); /* if it was this one */
 }
 
 EXPORT void GC_suspend_thread(pthread_t id) { set_suspended(id, true); }

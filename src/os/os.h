@@ -136,6 +136,11 @@ INTERNAL void os_write(int descriptor, const char *text, size_t length);
 /* Opens a file for appending. Negative on failure. */
 INTERNAL int os_open_log(const char *path);
 
+/* For a library that cannot be unloaded: keeps its signal handler and its hook for threads through
+ * exit, when other threads may still be using them. */
+INTERNAL void os_stay_loaded(void);
+INTERNAL bool os_stays_loaded(void);
+
 INTERNAL void *os_load_library(const char *path, int mode);
 
 #endif

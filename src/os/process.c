@@ -26,3 +26,8 @@ int os_open_log(const char *path) {
 }
 
 void *os_load_library(const char *path, int mode) { return dlopen(path, mode); }
+
+static bool stays_loaded;
+
+void os_stay_loaded(void) { stays_loaded = true; }
+bool os_stays_loaded(void) { return stays_loaded; }

@@ -65,13 +65,14 @@ static void pass_on(int number, siginfo_t *info, void *context) {
 
 static void handle_signal(int number, siginfo_t *info, void *context) {
     if (!info || !context) return;
-    if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != (void *)&interrupt_action) {
-        pass_on(number, info, context);
-        return;
-    }
+    /* Past the user's limit of pending signals, the kernel drops what marks one as ours. */
+    bool ours = info->si_code == SI_QUEUE && info->si_value.sival_ptr == (void *)&interrupt_action;
+    bool may_be_ours = ours || (info->si_code == SI_USER && !info->si_pid);
     int saved = errno;
-    __atomic_load_n(&interrupt_action, __ATOMIC_RELAXED)();
+    if (may_be_ours) __atomic_load_n(&interrupt_action, __ATOMIC_RELAXED)();
     errno = saved;
+    if (!may_be_ours || (!ours && displaced[number]->sa_handler != SIG_DFL))
+        pass_on(number, info, context);
 }
 
 static bool is_installed(int number, struct sigaction *current) {
@@ -107,7 +108,7 @@ void os_interrupt(int thread_id, int number, void (*action)(void)) {
 /* A signal that comes after the library is unloaded must not call into it. */
 __attribute__((destructor)) static void restore_handlers(void) {
     struct sigaction current;
-    for (int number = 1; interrupt_action && number < NSIG; number++) {
+    for (int number = 1; interrupt_action && !os_stays_loaded() && number < NSIG; number++) {
         bool ours = os_signal_is_usable(number) && is_installed(number, &current);
         if (ours) sigaction(number, displaced[number], NULL);
     }

@@ -56,6 +56,7 @@ typedef struct mutator {
     int thread_id;
     bool precise;
     bool preempted;     /* stopped by the signal, not at a safepoint */
+    bool signalling;    /* a collector is deciding whether to send it, or sending it */
     bool was_preempted; /* in the last pause, so not worth waiting for */
     bool in_destructor;
     bool parked; /* stopped by run_stopped, as against a safe region */

@@ -52,6 +52,9 @@ void preempt_this_thread(void) {
     TN_SET_(deferral.pending, deferral.depth != 0);
     if (deferral.depth || !pause_is_waiting() || !can_be_preempted(__builtin_frame_address(0)))
         return;
+    /* While the thread counts as stopped, none of the program's handlers may run on it. */
+    os_signal_mask signals;
+    os_block_signals(&signals);
     preemption_defer();
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
         if (!each->safe_frame) STORE(each->preempted, true);
@@ -63,4 +66,5 @@ void preempt_this_thread(void) {
     /* A signal that came just now is lost, and the collector will send another. */
     TN_SET_(deferral.pending, false);
     preemption_allow();
+    os_restore_signals(&signals);
 }

@@ -5,10 +5,11 @@
 /* Follows a call that must not become a jump, which would pop the registers saved before it. */
 #define KEEP_FRAME() __asm__ volatile("" ::: "memory")
 
-static void set_stopped(mutator *self) {
-    uint32_t *status = &self->visible.status;
-    if (__atomic_fetch_or(status, STATUS_STOPPED, __ATOMIC_ACQ_REL) & STATUS_REQUESTED)
-        os_wake(status);
+/* Returns whether a collector was waiting for that. */
+static bool set_stopped(mutator *self) {
+    bool awaited = FETCH_OR(self->visible.status, STATUS_STOPPED) & STATUS_REQUESTED;
+    if (awaited) os_wake(&self->visible.status);
+    return awaited;
 }
 
 static bool try_to_run(mutator *self) {
@@ -83,6 +84,14 @@ void safepoint_poll(void) {
     if (pause_is_waiting()) run_stopped(NULL, NULL);
 }
 
+/* One that was sent just before the thread stopped would cut its sleep short. Any system call
+ * delivers it. */
+static void let_signal_arrive(mutator *self) {
+    for (unsigned turns = 0; __atomic_load_n(&self->signalling, __ATOMIC_SEQ_CST);)
+        os_back_off(&turns);
+    os_wake(&self->visible.status);
+}
+
 NOINLINE void safe_region_enter(mutator *self, char *frame) {
     __builtin_unwind_init();
     mutator_expect_running(self, "entering a safe region");
@@ -91,7 +100,7 @@ NOINLINE void safe_region_enter(mutator *self, char *frame) {
     note_stack_pointer(self, frame);
     if (!self->precise) saved_capture(&self->saved, &mutator_space(self)->pool, frame);
     self->safe_frame = frame;
-    set_stopped(self);
+    if (set_stopped(self)) let_signal_arrive(self);
     preemption_allow();
 }
 
@@ -119,9 +128,12 @@ void world_let_others_run(const world *threads, uint64_t deadline) {
 
 static bool has_stopped(const mutator *each) { return LOAD(each->visible.status) & STATUS_STOPPED; }
 
-static void interrupt(const world *threads, const mutator *each) {
-    if (threads->preempt_signal && !has_stopped(each))
+static void interrupt(const world *threads, mutator *each) {
+    if (!threads->preempt_signal || has_stopped(each)) return;
+    (void)EXCHANGE(each->signalling, true);
+    if (!(__atomic_load_n(&each->visible.status, __ATOMIC_SEQ_CST) & STATUS_STOPPED))
         os_interrupt(each->thread_id, threads->preempt_signal, preempt_this_thread);
+    STORE(each->signalling, false);
 }
 
 /* Returns false if the deadline comes first. Most threads stop in microseconds, so it spins first.
@@ -184,7 +196,7 @@ unsigned world_stop(world *threads) {
             let_preempted_run(threads, late, os_nanoseconds() + patience);
             late = threads->mutators;
         }
-        for (const mutator *each = late; each; each = each->next) interrupt(threads, each);
+        for (mutator *each = late; each; each = each->next) interrupt(threads, each);
         deadline = os_nanoseconds() + patience;
     }
 

@@ -132,13 +132,36 @@ static NOINLINE void watch_some(void) {
 
 static void count_start(void) { ++*(size_t *)&slots[HOLDERS - 1]; }
 
-TEST(a_requested_collection_finds_what_was_dropped_after_the_helpers_marked_it) {
-    begin();
-    watch_some();
+static void let_helpers_mark(void) {
     GC_set_start_callback(count_start);
     collect();
     for (void *starts = slots[HOLDERS - 1]; starts == slots[HOLDERS - 1];) churn(KIB);
     usleep(20000);
+}
+
+TEST(large_objects_that_are_freed_meanwhile_are_used_again) {
+    begin();
+    for (int disabled = 0; disabled < 2; disabled++) {
+        let_helpers_mark();
+        if (disabled) GC_disable();
+        for (int i = 0; i < 500; i++) GC_free(GC_malloc(MIB));
+        assert_in_range(GC_get_heap_size(), 0, 8 * MIB);
+    }
+}
+
+static void expect_marked(void) { assert_true(GC_is_marked(slots)); }
+
+TEST(the_start_callback_sees_the_marks_of_the_last_collection) {
+    begin();
+    let_helpers_mark();
+    GC_set_start_callback(expect_marked);
+    churn(8 * MIB);
+}
+
+TEST(a_requested_collection_finds_what_was_dropped_after_the_helpers_marked_it) {
+    begin();
+    watch_some();
+    let_helpers_mark();
     memset(slots, 0, MANY * sizeof *slots);
     assert_true(deaths() >= NEARLY_ALL);
 }

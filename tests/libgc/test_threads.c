@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -49,8 +51,8 @@ static void *make_list(void *count) { return new_list((long)count); }
 
 static void *sleep_until_done(void *unused) {
     for (progress++; !done;) {
-        assert_int_equal(poll(NULL, 0, 2), 0);
-        GC_call_with_gc_active(make_list, (void *)10);
+        assert_int_equal(poll(NULL, 0, progress++ % 8 == 0), 0);
+        GC_call_with_gc_active(make_list, (void *)3000);
     }
     return unused;
 }
@@ -83,7 +85,7 @@ static void collect_beside(void *(*body)(void *), int collections) {
 
 TEST(a_blocked_thread_is_not_interrupted_and_keeps_its_roots) {
     only_on_tenure(); /* libgc's signal can arrive late */
-    collect_beside(sleep_blocked, 200);
+    collect_beside(sleep_blocked, 500);
 }
 
 TEST(errno_survives_a_stop) { collect_beside(watch_errno, 200); }
@@ -309,4 +311,117 @@ TEST(a_jump_out_of_a_signal_handler_may_cut_any_allocation_short) {
     collect();
     join(other);
     for (size_t i = 0; i < KEPT; i++) check_list(lists[i], 50);
+}
+
+static _Atomic bool is_marking;
+static _Atomic size_t handled_in_marking;
+
+static void follow_marking(GC_EventType event) {
+    if (event == GC_EVENT_MARK_START || event == GC_EVENT_MARK_END)
+        is_marking = event == GC_EVENT_MARK_START;
+    if (event == GC_EVENT_MARK_START) poll(NULL, 0, 1);
+}
+
+static void note_handler(int number) {
+    (void)number;
+    handled_in_marking += is_marking;
+}
+
+static void *allocate_under_a_timer(void *unused) {
+    timer_t timer;
+    struct sigevent to_me = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1, ._sigev_un._tid = gettid()};
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &to_me, &timer), 0);
+    timer_settime(timer, 0, &(struct itimerspec){{0, 300000}, {0, 300000}}, NULL);
+    for (; !done; progress++) GC_free(GC_malloc(16));
+    timer_delete(timer);
+    return unused;
+}
+
+TEST(no_handler_runs_on_a_thread_that_was_stopped_inside_an_allocation) {
+    assert_ptr_not_equal(signal(SIGUSR1, note_handler), SIG_ERR);
+    GC_set_on_collection_event(follow_marking);
+    collect_beside(allocate_under_a_timer, 100);
+    assert_int_equal(handled_in_marking, 0);
+}
+
+TEST(threads_stop_when_no_more_signals_may_be_queued) {
+    setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0});
+    collect_beside(watch_errno, 20);
+}
+
+static void *resize_large(void *unused) {
+    for (void *object = NULL; !done; progress++)
+        object = GC_realloc(object, progress % 2 ? 20 * KIB : 90 * KIB);
+    return unused;
+}
+
+TEST(an_object_that_is_being_freed_is_not_collected_as_well) { collect_beside(resize_large, 800); }
+
+static void *collect_and_spawn(void *unused) {
+    for (;; progress++) {
+        pthread_t spinner = start_client_thread(make_list, (void *)20000);
+        GC_gcollect();
+        join(spinner);
+    }
+    return unused;
+}
+
+/* Streams are flushed after every library's destructors have run. */
+static ssize_t linger(void *unused, const char *bytes, size_t count) {
+    (void)unused, (void)bytes;
+    for (size_t seen = progress; progress < seen + 5;) poll(NULL, 0, 1);
+    return (ssize_t)count;
+}
+
+TEST(threads_may_start_and_collect_while_the_program_exits) {
+    start_client_thread(collect_and_spawn, NULL);
+    assert_int_equal(fputc('.', fopencookie(NULL, "w", (cookie_io_functions_t){.write = linger})),
+                     '.');
+    exit(0);
+}
+
+static void *free_what_is_sent(void *channel) {
+    for (void *object; read(*(int *)channel, &object, sizeof object) > 0;) GC_free(object);
+    return NULL;
+}
+
+TEST(what_one_thread_frees_another_can_use_with_no_collection) {
+    not_under_stress();
+    GC_disable();
+    int channel[2];
+    assert_int_equal(pipe(channel), 0);
+    pthread_t consumer = start_client_thread(free_what_is_sent, channel);
+    for (size_t i = 0; i < 200000; i++) {
+        void *object = GC_malloc(500);
+        assert_int_equal(write(channel[1], &object, sizeof object), sizeof object);
+    }
+    close(channel[1]);
+    join(consumer);
+    assert_in_range(GC_get_heap_size(), 0, 16 * MIB);
+}
+
+static void *start_together(void *barrier) {
+    pthread_barrier_wait(barrier);
+    check_list(new_list(100), 100);
+    return NULL;
+}
+
+TEST(threads_may_race_to_make_the_first_call) {
+    only_on_tenure();
+    for (int round = 0; round < 200; round++) {
+        pid_t child = fork();
+        if (child == 0) {
+            pthread_barrier_t barrier;
+            pthread_barrier_init(&barrier, NULL, 2);
+            pthread_t other = start_thread(start_together, &barrier);
+            pthread_barrier_wait(&barrier);
+            for (volatile int i = 0; i < round * 1000; i++) continue;
+            check_list(new_list(100), 100);
+            _exit(pthread_join(other, NULL));
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        assert_int_equal(status, 0);
+    }
 }
