@@ -38,9 +38,23 @@ void sift_begin(sifter *self, unsigned workers, bool in_pause) {
 
 /* ---- Marking ---- */
 
+static void note_stray(sifter *self, const char *word) {
+    if (block_at(&self->map, word)->resident ||
+        self->stray_count == COUNT_OF(self->space->pool.shunned))
+        return;
+    pile_push_word(&self->space->notes.side, &self->strays, word);
+    self->stray_count++;
+}
+
+void sift_shun_strays(sifter *self) {
+    for (; self->stray_count; self->stray_count--)
+        pool_shun(&self->space->pool, pile_pop_word(&self->space->notes.side, &self->strays));
+}
+
 /* A word in a run belongs to the share of its own block, not of the run's head, so that mark is
  * atomic. */
 static NOINLINE void mark_carefully(sifter *self, const char *word) {
+    if (!state_at(&self->map, word)) note_stray(self, word);
     cell_ref cell = space_find_object(self->space, word);
     if (!cell.block || !offset_keeps(self->space, (size_t)(word - cell_start(cell))) ||
         !bit_set_shared(cell.block->mark, cell.index))

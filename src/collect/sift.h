@@ -28,6 +28,8 @@ typedef struct sifter {
     unsigned shares; /* in this step: 1 if it is alone */
     uint8_t share_of[64];
     bool in_pause;
+    pile strays; /* words that point where no object has yet been */
+    size_t stray_count;
     size_t found_count, away_count;
     uintptr_t found[TRAY_WORDS];
     uintptr_t away[2 * TRAY_WORDS]; /* in the shares of others */
@@ -48,6 +50,10 @@ INTERNAL void sift_end(sifter *self);
 
 /* The `ambiguous` of a visitor whose context is a sifter. */
 INTERNAL void sift_word(void *context, const void *word, const void *holder);
+
+/* Keeps the blocks that its strays point into out of use, since they would keep whatever came to
+ * lie there. */
+INTERNAL void sift_shun_strays(sifter *self);
 
 /* Does about `budget` work from the stack, and returns how much. */
 INTERNAL size_t sift_batch(sifter *self, size_t budget);

@@ -42,6 +42,7 @@ ALWAYS_INLINE lot take_lot(stock *from) {
     if (from->freed) {
         taken = (lot){1, (char *)~from->freed};
         from->freed = *(const uintptr_t *)(void *)taken.base;
+        this_client->reused_bytes += from->size;
         from->freed_bytes = (uint32_t)excess(from->freed_bytes, from->size);
     } else if (from->next < from->end) {
         taken = *from->next++;
@@ -74,7 +75,7 @@ static NOINLINE void stop_unsignalled(void) {
 
 /* Returns the stock with cells in it, and preemption blocked; or NULL. */
 static stock *stock_up(size_t bytes, unsigned kind) {
-    client_thread *client = ensure_registered();
+    client_thread *client = ensure_active();
     size_t size_class = gc.class_of[divide_up(bytes, GRANULE)];
     for (stock *found = &client->stocks[kind][size_class];;) {
         if (is_asked_to_stop(client)) stop_unsignalled();
@@ -85,12 +86,27 @@ static stock *stock_up(size_t bytes, unsigned kind) {
     }
 }
 
+static void *take_spare_run(client_thread *client, size_t bytes, unsigned kind) {
+    if (kind > KIND_NORMAL || bytes > SPARE_RUN_PAGES * OS_PAGE) return NULL;
+    if (is_asked_to_stop(client)) stop_unsignalled();
+    preemption_block();
+    block **spare = &client->spare_runs[kind][divide_up(bytes, OS_PAGE)], *head = *spare;
+    *spare = NULL;
+    void *object = head ? head->start : NULL;
+    if (head) client->reused_bytes += head->cell_size;
+    tn_keep_alive(object);
+    preemption_unblock();
+    return head && gc.kinds[kind].clears ? memset(object, 0, round_up(bytes, OS_PAGE)) : object;
+}
+
 NOINLINE void *try_to_allocate(size_t bytes, unsigned kind) {
     ensure_started();
     if (kind >= LOAD(gc.kind_count)) gc_abort("allocation of a kind that does not exist");
     void *object = NULL;
     if (bytes > MAX_CELL) {
-        get_memory(ensure_registered(), bytes, kind, &object);
+        client_thread *client = ensure_active();
+        if (!(object = take_spare_run(client, bytes, kind)))
+            get_memory(client, bytes, kind, &object);
         return object;
     }
     stock *from = stock_up(bytes, kind);
@@ -127,7 +143,7 @@ static NOINLINE void *allocate_from_next_lot(size_t requested, unsigned kind, st
 }
 
 ALWAYS_INLINE void *allocate_quickly(size_t requested, unsigned kind) {
-    client_thread *client = this_client;
+    client_thread *client = active_client;
     if (UNLIKELY(requested >= MAX_CELL || !client)) return allocate_slowly(requested, kind);
     stock *from =
         &client->stocks[kind][gc.class_of[(requested + gc.extra_byte + GRANULE - 1) / GRANULE]];
@@ -201,7 +217,7 @@ ALWAYS_INLINE void take_list(stock *from, unsigned kind, void **result) {
 }
 
 EXPORT void GC_generic_malloc_many(size_t bytes, int kind, void **result) {
-    client_thread *client = this_client;
+    client_thread *client = active_client;
     if (LIKELY(bytes <= MAX_CELL && (unsigned)kind < MOST_KINDS && client &&
                !is_asked_to_stop(client))) {
         preemption_block();

@@ -7,7 +7,7 @@
  * white.
  *
  * All this only does early what that collection would do, so it can be abandoned at any time.
- * Meanwhile no block is freed, and only helpers change marks. */
+ * Meanwhile no block is freed under a helper, and only helpers change marks. */
 #include "libgc/layer.h"
 
 #include "heap/grey.h"
@@ -33,7 +33,7 @@ static struct {
     /* Of the cycle under way. */
     stretch *stretches; /* that are watched */
     size_t stretch_count, stretch_capacity;
-    size_t began_at, period; /* in bytes allocated */
+    size_t allocated_before, began_at, period; /* in bytes allocated */
     size_t work_before_round, written_pages;
     unsigned rounds;
     double used;
@@ -115,6 +115,7 @@ void free_run_beside_helpers(block *head) {
     bool marking = gc.marking;
     if (marking) gate_close(&gc.heap->crew.chores);
     bool may_be_grey = marking && bit_test(head->mark, 0) && !type_is_leaf(head->type);
+    if (!may_be_grey) gc.freed_runs += head->cell_size;
     while (!may_be_grey && !space_free_block(gc_space(), head)) continue;
     if (!marking) return;
     gate_open(&gc.heap->crew.chores);
@@ -172,6 +173,7 @@ static void begin_if_due(void) {
     if (!os_watch_is_open(&cycle.watch))
         cycle.unavailable = !os_watch_open(&cycle.watch, gc.map.base, gc.map.span);
     if (cycle.unavailable) return;
+    cycle.allocated_before = gc.heap->world.allocated_bytes;
     cycle.rounds = 0;
     cycle.used = 0;
     cycle.paused_ns = 0;
@@ -260,6 +262,8 @@ void rescan_what_changed(void) {
 }
 
 void learn_from_collection(const collection_event *event) {
+    size_t meanwhile = excess(gc.allocated_before, cycle.allocated_before);
+    gc.floating_bytes = event->begun_in_background ? min_size(meanwhile, gc.scanned_bytes / 3) : 0;
     uint64_t pause_ns = event->phase_ns[TN_PHASE_MARK];
     if (event->begun_in_background) {
         cycle.plan = lead_after_cycle(cycle.plan, gc.scanned_bytes, cycle.paused_ns + pause_ns,

@@ -52,6 +52,21 @@ void start_markers(void) {
     GC_parallel = (int)helpers->started;
 }
 
+void forget_markers(void) {
+    crew *helpers = &gc.heap->crew;
+    if (gc.heap->helpers == HELPERS_STARTED)
+        ledger_refund(&gc_space()->pool.ledger, helpers->size * sizeof(mark_worker));
+    crew_forget_helpers(helpers);
+    gc.heap->helpers = HELPERS_UNNEEDED;
+    GC_parallel = 0;
+}
+
+void stop_markers(void) {
+    abandon_background();
+    crew_dismiss(&gc.heap->crew);
+    forget_markers();
+}
+
 /* ---- Marking ---- */
 
 static void call_reporter(tn_visitor *phase, void *reporter) {
@@ -162,7 +177,7 @@ static void unmark_the_freed(void) {
 }
 
 static void take_stock(void) {
-    gc.scanned_bytes = gc.atomic_bytes = 0;
+    gc.scanned_bytes = gc.atomic_bytes = gc.floating_bytes = 0;
     FOR_EACH_HEAD (head, &gc_space()->pool) {
         GC_disclaim_proc disclaim = LOAD(gc.kinds[kind_of(head)].disclaim);
         if (disclaim) disclaim_block(head, disclaim);
@@ -190,6 +205,7 @@ static void reclaim(collection *now) {
     gc.reclaimed = now->event.bytes_before - objects->old_bytes;
     gc.allocated_before = gc.heap->world.allocated_bytes;
     gc.freed_runs = gc.freed_by_others = 0;
+    gc.wanted = gc.hollowed = false;
     shrink_if_idle(now->event.cause == CAUSE_REQUEST && gc.settings.force_unmap_on_gcollect);
     tell(GC_EVENT_RECLAIM_END);
 }

@@ -198,8 +198,8 @@ EXPORT int GC_invoke_finalizers(void) {
     return count;
 }
 
-/* A finalizer that allocates does not start the next one. If it was left by a jump instead, the
- * stack is no deeper now than it was then. */
+/* A finalizer that allocates starts others only now and then, and half as often at each depth. If
+ * it was left by a jump instead, the stack is no deeper now than it was then. */
 NOINLINE void notify_or_run_finalizers(void) {
     if (LIKELY(!GC_should_invoke_finalizers())) return;
     if (GC_finalize_on_demand) {
@@ -210,13 +210,17 @@ NOINLINE void notify_or_run_finalizers(void) {
     }
     char *frame = __builtin_frame_address(0);
     client_thread *client = this_client;
-    enum { SKIPS_BEFORE_NESTING = 1000 };
-    if (frame < client->finalizing_frame && ++client->skipped_finalizing % SKIPS_BEFORE_NESTING)
-        return;
-    char *outer = frame < client->finalizing_frame ? client->finalizing_frame : NULL;
+    bool nested = frame < client->finalizing_frame;
+    unsigned depth = nested ? client->finalizing_depth : 0;
+    if (nested && ++client->skipped_finalizing < UINT64_C(16) << min_size(depth, 27)) return;
+    char *outer = nested ? client->finalizing_frame : NULL;
     client->finalizing_frame = frame;
+    client->finalizing_depth = depth + 1;
+    client->skipped_finalizing = 0;
     GC_invoke_finalizers();
-    if (this_client) this_client->finalizing_frame = outer;
+    if (!this_client) return;
+    this_client->finalizing_frame = outer;
+    this_client->finalizing_depth = depth;
 }
 
 EXPORT void GC_finalize_all(void) {

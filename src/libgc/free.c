@@ -1,6 +1,6 @@
-/* Explicit freeing. A run goes back at once, unless helpers may be looking at it. A cell goes to
- * the freeing thread's stock, and what is still there at the next collection becomes a hole, so no
- * dangling pointer can keep it. */
+/* Explicit freeing. A run goes back at once, unless it is kept as a spare or helpers may be looking
+ * at it. A cell goes to the freeing thread's stock, and what is still there at the next collection
+ * becomes a hole, so no dangling pointer can keep it. */
 #include "libgc/layer.h"
 
 /* A thread that has freed this much of one size, and not used it again, lets others have it. */
@@ -61,9 +61,44 @@ static void take_back_stock(stock *held) {
     size_t unused = held->ready.cells ? make_holes(held->ready) : 0;
     while (held->next < held->end) unused += make_holes(*held->next++);
     gc.heap->world.allocated_bytes -= min_size(unused * held->size, bytes_since_collection());
-    if (unused) held->next_grant /= 2;
+    if (unused && held->grants) held->grants--;
     take_back_list(held->freed);
     held->ready.cells = held->freed = held->freed_bytes = 0;
+}
+
+static void free_run(block *head) {
+    if (make_holes((lot){1, head->start})) free_run_beside_helpers(head);
+}
+
+/* In a collection, one that helpers have marked may still be grey, so it is left to the sweep. */
+static void take_back_runs(client_thread *client) {
+    for (unsigned kind = 0; kind <= KIND_NORMAL; kind++) {
+        for (block **spare = client->spare_runs[kind];
+             spare <= client->spare_runs[kind] + SPARE_RUN_PAGES; spare++) {
+            if (*spare)
+                gc.collecting ? (void)make_holes((lot){1, (*spare)->start}) : free_run(*spare);
+            *spare = NULL;
+        }
+    }
+}
+
+static void hand_in_counts(client_thread *client) {
+    gc.freed_by_others += client->freed_bytes;
+    TN_SET_(gc.reused_bytes, gc.reused_bytes + client->reused_bytes);
+    client->freed_bytes = client->reused_bytes = 0;
+}
+
+size_t unused_stock_bytes(const client_thread *client) {
+    size_t bytes = 0;
+    for (unsigned kind = 0; kind < LOAD(gc.kind_count); kind++) {
+        for (const stock *held = client->stocks[kind];
+             held < client->stocks[kind] + SIZE_CLASS_COUNT; held++) {
+            bytes += count_ones(held->ready.cells) * held->size;
+            for (const lot *each = held->next; each < held->end; each++)
+                bytes += count_ones(each->cells) * held->size;
+        }
+    }
+    return bytes;
 }
 
 void take_back_stocks(client_thread *client, unsigned first_kind) {
@@ -73,8 +108,8 @@ void take_back_stocks(client_thread *client, unsigned first_kind) {
             if (each->size) take_back_stock(each);
         }
     }
-    gc.freed_by_others += client->freed_bytes;
-    client->freed_bytes = 0;
+    if (!first_kind) take_back_runs(client);
+    hand_in_counts(client);
 }
 
 static void free_lot(stock *to, lot unused) {
@@ -92,7 +127,8 @@ void free_stocks(client_thread *client) {
             free(held->lots);
         }
     }
-    gc.freed_by_others += client->freed_bytes;
+    take_back_runs(client);
+    hand_in_counts(client);
 }
 
 static NOINLINE void share_under_lock(stock *from, unsigned kind) {
@@ -107,11 +143,20 @@ static void free_under_lock(cell_ref cell) {
     os_signal_mask signals;
     gc_lock_unsignalled(&signals);
     cancel_gc_finalizer(cell);
-    if (!cell.block->bin && make_holes((lot){1, cell.block->start})) {
-        gc.freed_runs += cell.block->cell_size;
-        free_run_beside_helpers(cell.block);
-    }
+    if (!cell.block->bin) free_run(cell.block);
     gc_unlock_unsignalled(&signals);
+}
+
+static bool keep_as_spare(block *head) {
+    if (kind_of(head) > KIND_NORMAL || head->cell_size > SPARE_RUN_PAGES * OS_PAGE) return false;
+    client_thread *client = ensure_active();
+    preemption_block();
+    block **spare = &client->spare_runs[kind_of(head)][head->cell_size / OS_PAGE];
+    bool kept = !*spare || *spare == head;
+    if (kept) *spare = head;
+    if (kept) client->freed_bytes += head->cell_size;
+    preemption_unblock();
+    return kept;
 }
 
 ALWAYS_INLINE void free_cell(cell_ref cell) {
@@ -119,12 +164,13 @@ ALWAYS_INLINE void free_cell(cell_ref cell) {
     const bin *owner = cell.block->bin;
     unsigned kind = kind_of(cell.block);
     if (kind_is_uncollectable(kind)) FETCH_SUB(GC_non_gc_bytes, cell.block->cell_size);
-    if (!owner || UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER)))
+    if (UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER)) ||
+        (!owner && !keep_as_spare(cell.block)))
         free_under_lock(cell);
     tn_keep_alive(object); /* a collection may have come while it waited for the lock */
     if (!owner) return;
 
-    client_thread *client = ensure_registered();
+    client_thread *client = ensure_active();
     stock *to = &client->stocks[kind][gc.class_of[owner->cell_size / GRANULE]];
     preemption_block();
     to->size = owner->cell_size;
@@ -163,7 +209,10 @@ EXPORT void *GC_realloc(void *object, size_t bytes) {
         if (gc.kinds[kind].clears) memset((char *)object + bytes, 0, size - bytes);
         return object;
     }
-    void *moved = allocate_of_kind(bytes, kind);
+    /* A long run that grows by small steps gets room to spare, so that it is not copied at each. */
+    bool roomy =
+        size >= 16 * OS_PAGE && bytes >= size && !gc.most_heap_size && size < gc.most_bytes / 4;
+    void *moved = allocate_of_kind(roomy ? max_size(bytes, size + size / 8) : bytes, kind);
     if (!moved) return NULL;
     memcpy(moved, object, min_size(size, bytes));
     free_cell(cell);

@@ -6,7 +6,7 @@
 
 /* A thread's first grant of a kind and size. It doubles with each use, up to a small part of the
  * heap. */
-enum { FIRST_GRANT = 2048, LARGEST_GRANT = 256 << 10, LOTS_PER_GRANT = 256 };
+enum { FIRST_GRANT = 1024, LARGEST_GRANT = 256 << 10, LOTS_PER_GRANT = 256 };
 
 typedef struct memory_request {
     client_thread *client;
@@ -17,9 +17,17 @@ typedef struct memory_request {
 
 static size_t next_grant(stock *to) {
     size_t most = min_size(gc.blocks_limit / 256, LARGEST_GRANT),
-           bytes = min_size(max_size(to->next_grant, FIRST_GRANT), most);
-    to->next_grant = (uint32_t)(2 * bytes);
-    return gc.heap->options.stress ? 1 : bytes;
+           bytes = (size_t)FIRST_GRANT << to->grants;
+    if (bytes < most) to->grants++;
+    return gc.heap->options.stress ? 1 : min_size(bytes, most);
+}
+
+static bool have_lots(stock *to, size_t count) {
+    lot *grown = count > to->capacity ? reallocarray(to->lots, count, sizeof(lot)) : to->lots;
+    if (!grown) return false;
+    to->next = to->end = to->lots = grown;
+    to->capacity = (uint16_t)max_size(count, to->capacity);
+    return true;
 }
 
 /* Takes the holes of as many leases as it needs, and closes each at once. */
@@ -30,13 +38,13 @@ static bool grant_lots(memory_request *wanted) {
     stock *to = &wanted->client->stocks[wanted->kind][size_class];
     to->size = owner->cell_size;
     if (take_shared_list(to, wanted->kind, size_class)) return true;
-    if (!to->lots && !(to->lots = malloc(LOTS_PER_GRANT * sizeof(lot)))) return false;
-    to->next = to->end = to->lots;
+    size_t bytes = next_grant(to),
+           lots_per_lease = 2 * min_size(bytes, BLOCK_SIZE) / BYTES_PER_LOT + 4;
+    if (!have_lots(to, min_size(lots_per_lease + bytes / BYTES_PER_LOT, LOTS_PER_GRANT)))
+        return false;
 
     size_t granted = 0;
-    for (size_t bytes = next_grant(to);
-         granted < bytes &&
-         to->end + CELL_WORDS + BLOCK_SIZE / BYTES_PER_LOT + 1 <= to->lots + LOTS_PER_GRANT;) {
+    while (granted < bytes && to->end + lots_per_lease <= to->lots + to->capacity) {
         tn_buffer buffer = {0};
         size_t leased =
             lease_old(objects, &buffer, owner, max_size(divide_up(bytes, to->size), 1), 0);
@@ -83,14 +91,13 @@ static bool grant_or_make_room(memory_request *wanted) {
     note_full_heap();
     bool collected = collection_is_due() && collect_all(CAUSE_ALLOCATION, gc.settings.stop_func);
     for (GC_word retries = collected && gc.last_was_exact; !grant(wanted);) {
-        if (grow_for(wanted->bytes)) continue;
+        if (release_stranded_pages() || grow_for(wanted->bytes)) continue;
         if (retries++ > GC_max_retries || !collect_all(CAUSE_NO_ROOM, NULL)) return false;
     }
     return true;
 }
 
 NOINLINE bool get_memory(client_thread *client, size_t bytes, unsigned kind, void **run) {
-    if (client->mutator->safe_frame) gc_abort("allocation inside GC_do_blocking");
     int saved_errno = errno;
     memory_request wanted = {client, kind, bytes, NULL};
     os_signal_mask signals;

@@ -40,6 +40,9 @@ typedef struct object_kind {
  * starts on those that come later can then overlap with the client's work. */
 enum { BYTES_PER_LOT = 1024, FETCHED_AHEAD = 2048 };
 
+/* A thread keeps one freed run of each size up to this, and so needs no lock to use it again. */
+enum { SPARE_RUN_PAGES = 16 };
+
 /* Bit n stands for the nth cell from `base`. */
 typedef struct lot {
     uint64_t cells;
@@ -53,7 +56,9 @@ typedef struct stock {
     uintptr_t freed; /* objects given back, linked by complemented addresses, which keep nothing */
     lot *next, *end; /* those that wait, in `lots` */
     lot *lots;
-    uint32_t next_grant, freed_bytes;
+    uint32_t freed_bytes;
+    uint16_t capacity; /* of `lots` */
+    uint16_t grants;   /* the next is twice as large for each of these */
 } stock;
 
 typedef struct client_thread {
@@ -67,9 +72,10 @@ typedef struct client_thread {
     os_stack normal_stack, signal_stack; /* as GC_register_altstack gave them */
     char *finalizing_frame; /* of the call that is running finalizers, unless that was jumped out of
                              */
-    unsigned skipped_finalizing;
+    unsigned finalizing_depth, skipped_finalizing;
     struct joinable *joinable;
-    size_t freed_bytes;
+    size_t freed_bytes, reused_bytes;
+    block *spare_runs[KIND_NORMAL + 1][SPARE_RUN_PAGES + 1]; /* that it has freed, by their pages */
     stock stocks[MOST_KINDS][SIZE_CLASS_COUNT];
 } client_thread;
 
@@ -91,11 +97,15 @@ typedef struct layer {
     size_t blocks_limit;    /* the pool's, less the collector's records */
     size_t highest_size, highest_total;
     unsigned idle_collections;
+    bool wanted;                        /* the client has begun an incremental collection */
+    bool hollowed;                      /* since the last collection */
     bool last_was_exact;                /* no helper had marked anything beforehand */
     size_t allocated_before;            /* the last collection */
     size_t freed_runs, freed_by_others; /* since then; the second by threads that have gone */
+    size_t reused_bytes;                /* of freed objects, ever, as far as threads have told */
     size_t reclaimed, reclaimed_before;
     size_t scanned_bytes, atomic_bytes, root_bytes; /* that it kept, and read */
+    size_t floating_bytes; /* a guess at the part of the first that died while helpers marked */
     uint64_t collection_ns;
 
     struct {
@@ -113,13 +123,17 @@ typedef struct layer {
         int manual_vdb_allowed, max_prior_attempts, rate;
         unsigned markers;
         unsigned long time_limit_ns;
-        bool never_unmap, never_in_background, dump_regularly, abort_on_leak, loop_on_abort,
-            measuring;
+        bool incremental, never_unmap, never_in_background, dump_regularly, abort_on_leak,
+            loop_on_abort, measuring;
     } settings;
 } layer;
 
 extern layer gc __attribute__((visibility("hidden")));
 extern _Thread_local client_thread *this_client
+    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+/* The same, but NULL inside GC_do_blocking, where a collection may be taking its stocks back. */
+extern _Thread_local client_thread *active_client
     __attribute__((visibility("hidden"), tls_model("initial-exec")));
 
 static inline space *gc_space(void) { return &gc.heap->space; }
@@ -183,6 +197,13 @@ static inline client_thread *ensure_registered(void) {
     return this_client;
 }
 
+/* A thread that allocates or frees inside GC_do_blocking is no longer blocked. */
+INTERNAL client_thread *become_active(void);
+
+static inline client_thread *ensure_active(void) {
+    return LIKELY(active_client) ? active_client : become_active();
+}
+
 INTERNAL void forget_client(mutator *leaving);
 INTERNAL void push_thread_stacks(void);
 INTERNAL void push_thread_results(void);
@@ -214,6 +235,7 @@ INTERNAL void *allocate_of_kind(size_t requested, unsigned kind);
 
 /* `copy` has room for `length` letters and a null, or is NULL, which sets errno. */
 INTERNAL char *copy_text(char *copy, const char *letters, size_t length);
+INTERNAL size_t unused_stock_bytes(const client_thread *client);
 INTERNAL void free_object(void *object);
 
 /* Under the lock: for a thread that is leaving, or when all are stopped. */
@@ -237,6 +259,9 @@ INTERNAL bool collection_is_due(void);
 /* Sets the pool's limit, since the collector's records may have grown. */
 INTERNAL void follow_limit(void);
 INTERNAL bool could_ever_hold(size_t bytes);
+
+/* Returns whether that made any room. */
+INTERNAL bool release_stranded_pages(void);
 
 /* Both return false if the heap is at its most. */
 INTERNAL bool grow_for(size_t bytes);
@@ -264,6 +289,11 @@ INTERNAL void mark_more(void (*push)(void));
 
 INTERNAL void wipe_stack(void);
 INTERNAL void start_markers(void);
+
+/* Or they would keep the process alive after its last thread. The second is for a child of fork. */
+INTERNAL void stop_markers(void);
+INTERNAL void forget_markers(void);
+
 INTERNAL void tell_of_threads(GC_EventType event);
 
 /* ---- marks.c ---- */

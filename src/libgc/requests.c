@@ -4,11 +4,11 @@
 typedef enum { ASKED_TO_COLLECT, ASKED_TO_UNMAP, ASKED_IF_DUE } asked;
 
 static int collect_on_request(asked what, GC_stop_func stop) {
-    ensure_registered();
+    ensure_active();
     os_signal_mask signals;
     gc_lock_unsignalled(&signals);
-    bool complete =
-        (what != ASKED_IF_DUE || period_is_earned()) && collect_all(CAUSE_REQUEST, stop);
+    bool complete = (what != ASKED_IF_DUE || TN_LOAD_(gc.wanted) || period_is_earned()) &&
+                    collect_all(CAUSE_REQUEST, stop);
     if (complete && what == ASKED_TO_UNMAP) shrink_if_idle(true);
     gc_unlock_unsignalled(&signals);
     if (complete) notify_or_run_finalizers();

@@ -22,7 +22,6 @@ static GC_has_static_roots_func has_static_roots;
 static struct {
     bool reported, recording;
     pile words;
-    pile strays; /* roots that point at no object, where none has yet been */
 } pushed;
 
 static void add_range(range_list *list, const void *start, const void *end) {
@@ -37,9 +36,6 @@ void push_word(const void *word) {
     if (!map_contains(&gc.map, word)) return;
     if (UNLIKELY(pushed.recording) && pushing_to->holder == NULL)
         pile_push_word(&gc_space()->notes.side, &pushed.words, word);
-    if (UNLIKELY(!state_at(&gc.map, word)) && !pushed.reported &&
-        !block_at(&gc.map, word)->resident)
-        pile_push_word(&gc_space()->notes.side, &pushed.strays, word);
     pushing_to->visit.ambiguous(pushing_to->context, word, pushing_to->holder);
 }
 
@@ -167,12 +163,10 @@ void report_roots(tn_visitor *phase, void *unused) {
     pushing_to = NULL;
 }
 
-/* A number that looks like an address there would keep whatever came to lie there. */
 void shun_stray_words(void) {
-    space *objects = gc_space();
-    pool_stop_shunning(&objects->pool);
-    while (!pile_is_empty(&pushed.strays))
-        pool_shun(&objects->pool, pile_pop_word(&objects->notes.side, &pushed.strays));
+    pool_stop_shunning(&gc_space()->pool);
+    for (unsigned i = 0; i <= gc.heap->crew.size; i++)
+        sift_shun_strays(&gc.heap->marker.sifters[i]);
 }
 
 /* ---- Static data and registered ranges ---- */

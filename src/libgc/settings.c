@@ -110,12 +110,16 @@ EXPORT struct GC_timeval_s GC_get_time_limit_tv(void) {
 
 EXPORT unsigned GC_get_version(void) { return 8 << 16 | 2 << 8 | 2; }
 
-/* ---- Incremental mode is never on, so there is nothing to tell it. ---- */
+/* ---- Incremental mode is never on, but a collection that is begun in it is owed. ---- */
 
-EXPORT void GC_enable_incremental(void) { ensure_started(); }
+EXPORT void GC_enable_incremental(void) {
+    ensure_started();
+    gc.settings.incremental = true;
+}
+
 EXPORT int GC_is_incremental_mode(void) { return 0; }
 EXPORT int GC_incremental_protection_needs(void) { return 0; }
-EXPORT void GC_start_incremental_collection(void) {}
+EXPORT void GC_start_incremental_collection(void) { TN_SET_(gc.wanted, gc.settings.incremental); }
 EXPORT void GC_change_stubborn(const void *object) { (void)object; }
 EXPORT void GC_end_stubborn_change(const void *object) { (void)object; }
 EXPORT void GC_ptr_store_and_dirty(void *slot, const void *value) { *(const void **)slot = value; }

@@ -58,6 +58,13 @@ bool grow_for(size_t bytes) {
         needed, gc.blocks_limit + min_size(gc.blocks_limit / free_space_divisor(), LARGEST_STEP)));
 }
 
+/* A few survivors of each size can hold most of the blocks. */
+bool release_stranded_pages(void) {
+    if (gc.hollowed || gc.marking || gc_space()->hole_bytes < gc.blocks_limit / 2) return false;
+    gc.hollowed = true;
+    return hollow_out_sparse_blocks(gc_space(), 0);
+}
+
 /* The end of what has been faulted in, or is to be, as offsets into the zone of small blocks. */
 static size_t faulted, faults_wanted;
 
@@ -90,7 +97,7 @@ size_t bytes_since_collection(void) {
 
 /* What must be allocated between collections: a share of the work of one. */
 static size_t least_period(void) {
-    size_t work = 2 * gc.scanned_bytes + gc.atomic_bytes / 4 + gc.root_bytes;
+    size_t work = 2 * (gc.scanned_bytes - gc.floating_bytes) + gc.atomic_bytes / 4 + gc.root_bytes;
     return max_size(work / free_space_divisor(), gc.settings.min_bytes_allocd);
 }
 
@@ -142,13 +149,22 @@ EXPORT size_t GC_get_heap_size(void) { return heap_size(); }
 EXPORT size_t GC_get_memory_use(void) {
     return gc.heap ? min_size(without_tables(gc_space()->pool.used), heap_size()) : 0;
 }
-EXPORT size_t GC_get_free_bytes(void) { return heap_size() - GC_get_memory_use(); }
+EXPORT size_t GC_get_free_bytes(void) {
+    return gc.heap
+               ? min_size(heap_size() - GC_get_memory_use() + gc_space()->hole_bytes, heap_size())
+               : 0;
+}
 EXPORT size_t GC_get_unmapped_bytes(void) { return gc.highest_size - heap_size(); }
 EXPORT size_t GC_get_obtained_from_os_bytes(void) { return with_tables(gc.highest_size); }
 EXPORT size_t GC_get_bytes_since_gc(void) { return bytes_since_collection(); }
 
 EXPORT size_t GC_get_total_bytes(void) {
-    size_t total = gc.allocated_before + bytes_since_collection();
+    size_t total = gc.allocated_before + bytes_since_collection() + TN_LOAD_(gc.reused_bytes);
+    if (active_client && !this_client->collecting) {
+        preemption_defer();
+        total = excess(total + this_client->reused_bytes, unused_stock_bytes(this_client));
+        preemption_allow();
+    }
     if (total > TN_LOAD_(gc.highest_total)) TN_SET_(gc.highest_total, total);
     return TN_LOAD_(gc.highest_total); /* unused stocks come back, and this must not fall */
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 
 _Thread_local client_thread *this_client __attribute__((tls_model("initial-exec")));
+_Thread_local client_thread *active_client __attribute__((tls_model("initial-exec")));
 
 /* ---- The lock ---- */
 
@@ -101,9 +102,7 @@ static void before_fork(void) {
 static void after_fork_in_child(void) {
     background_after_fork();
     world_forget_others(&gc.heap->world);
-    crew_forget_helpers(&gc.heap->crew);
-    gc.heap->helpers = HELPERS_UNNEEDED;
-    GC_parallel = 0;
+    forget_markers();
     init_lock();
     uses_lock = false;
 }
@@ -245,7 +244,11 @@ void start_layer(void) {
     if (!is_starting) pthread_once(&once, start_once);
 }
 
-EXPORT void GC_init(void) { ensure_started(); }
+EXPORT void GC_init(void) {
+    ensure_started();
+    TN_SET_(gc.init_called, true);
+}
+
 EXPORT int GC_is_init_called(void) { return gc.init_called; }
 
 /* The heap stays, since objects may still be read. */

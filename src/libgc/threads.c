@@ -27,7 +27,7 @@ client_thread *register_this_thread(void *stack_bottom) {
     client->id = pthread_self();
     client->stack_bottom = stack_bottom ? stack_bottom : thread->stack.high;
     thread->stack = (os_stack){NULL, (char *)UINTPTR_MAX}; /* it may be stopped on any */
-    this_client = client;
+    this_client = active_client = client;
     STORE(thread->guest, client);
     os_restore_signals(&signals);
     os_accept_signal(gc.settings.suspend_signal);
@@ -60,7 +60,10 @@ void forget_client(mutator *leaving) {
         if (client->joinable->detached) drop_joinable(link);
         break;
     }
-    if (client == this_client) this_client = NULL;
+    if (client == this_client) {
+        this_client = active_client = NULL;
+        if (gc.heap->world.mutators == leaving && !leaving->next) stop_markers();
+    }
     os_release(client, sizeof *client);
 }
 
@@ -155,21 +158,30 @@ EXPORT int GC_unregister_my_thread(void) {
 
 /* ---- Blocking ---- */
 
+static void become_blocked(client_thread *client, char *frame) {
+    active_client = NULL;
+    safe_region_enter(client->mutator, frame);
+}
+
+client_thread *become_active(void) {
+    client_thread *client = ensure_registered();
+    if (client->mutator->safe_frame)
+        safe_region_leave(client->mutator, client->mutator->safe_frame);
+    return active_client = client;
+}
+
 /* The caller has pushed its registers, and stands still until this returns. */
-static NOINLINE void *call_blocked(mutator *thread, GC_fn_type function, void *data) {
-    char *frame = __builtin_frame_address(0);
-    safe_region_enter(thread, frame);
+static NOINLINE void *call_blocked(GC_fn_type function, void *data) {
+    become_blocked(this_client, __builtin_frame_address(0));
     void *result = function(data);
-    safe_region_leave(thread, frame);
+    if (this_client) become_active();
     return result;
 }
 
 EXPORT NOINLINE void *GC_do_blocking(GC_fn_type function, void *data) {
     __builtin_unwind_init();
     preemption_unblock();
-    mutator *thread = this_client ? this_client->mutator : NULL;
-    void *result =
-        thread && !thread->safe_frame ? call_blocked(thread, function, data) : function(data);
+    void *result = active_client ? call_blocked(function, data) : function(data);
     tn_keep_alive(data);
     return result;
 }
@@ -177,11 +189,11 @@ EXPORT NOINLINE void *GC_do_blocking(GC_fn_type function, void *data) {
 EXPORT NOINLINE void *GC_call_with_gc_active(GC_fn_type function, void *data) {
     client_thread *client = ensure_registered();
     char *blocked_at = client->mutator->safe_frame, *here = __builtin_dwarf_cfa();
-    if (blocked_at) safe_region_leave(client->mutator, blocked_at);
+    become_active();
     /* A thread may have registered from a deeper frame than this. */
     if (*bottom_of(client) < here) *bottom_of(client) = here;
     void *result = function(data);
-    if (blocked_at) safe_region_enter(client->mutator, blocked_at);
+    if (blocked_at) become_blocked(client, blocked_at);
     tn_keep_alive(here);
     return result;
 }

@@ -63,8 +63,14 @@ bool os_make_executable(void *start, size_t bytes) {
 
 size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * system_page(); }
 
-size_t os_address_space_limit(void) {
+static size_t limit_on(int resource) {
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
-    return limit.rlim_cur;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
+                                                                         : SIZE_MAX;
+}
+
+/* Addresses that are reserved for writing count as data too. */
+size_t os_address_space_limit(void) {
+    size_t addresses = limit_on(RLIMIT_AS), data = limit_on(RLIMIT_DATA);
+    return data < addresses ? data : addresses;
 }

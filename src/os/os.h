@@ -36,7 +36,7 @@ INTERNAL void os_use_huge_pages(void *start, size_t bytes, bool wanted);
 INTERNAL bool os_make_executable(void *start, size_t bytes);
 INTERNAL size_t os_physical_memory(void);
 
-/* What `ulimit -v` allows the whole process, or SIZE_MAX. */
+/* What `ulimit -v` and `-d` allow the whole process, or SIZE_MAX. */
 INTERNAL size_t os_address_space_limit(void);
 
 /* ---- Threads ---- */

@@ -187,3 +187,22 @@ TEST(a_toggle_reference_is_as_strong_as_the_client_says) {
     churn(MIB);
     collect();
 }
+
+static size_t depth, deepest;
+
+static void allocate_much(void *object, void *data) {
+    (void)object, (void)data;
+    if (++depth > deepest) deepest = depth;
+    for (int i = 0; i < 1500; i++) GC_malloc_atomic(9 * KIB);
+    depth--;
+}
+
+TEST(finalizers_that_allocate_do_not_nest_deeply) {
+    with_defaults();
+    GC_disable();
+    for (size_t i = 0; i < MANY; i++)
+        GC_register_finalizer(new_list(1), allocate_much, NULL, NULL, NULL);
+    GC_enable();
+    collect();
+    assert_in_range(deepest, 1, 20);
+}

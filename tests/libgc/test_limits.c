@@ -142,3 +142,29 @@ TEST(a_deep_and_wide_heap_is_traced_on_a_small_stack) {
     assert_int_equal(GC_pthread_create(&thread, &small, trace_deep_and_wide, NULL), 0);
     join(thread);
 }
+
+TEST(a_heap_fits_under_a_limit_on_data) {
+    only_on_tenure();
+    with_defaults();
+    setrlimit(RLIMIT_DATA, &(struct rlimit){512 * MIB, 512 * MIB});
+    check_list(new_list(500000), 500000);
+}
+
+TEST(sparse_survivors_of_each_size_do_not_hold_whole_blocks) {
+    only_on_tenure();
+    with_defaults();
+    for (size_t size = 31; size < 512; size += 32) {
+        void **all = NULL;
+        for (size_t i = 0; i < 16 * MIB / size; i++) {
+            void **object = GC_malloc(size), ***list = i % (30000 / size) ? &all : &kept;
+            *object = *list;
+            *list = object;
+        }
+        while (all) {
+            void **next = *all;
+            *all = NULL;
+            all = next;
+        }
+    }
+    assert_in_range(resident_bytes(), 0, 110 * MIB);
+}

@@ -225,3 +225,13 @@ TEST(absurd_sizes_fail_at_once) {
                  GC_malloc_many(2 * half) || GC_malloc(half));
     assert_true(GC_get_gc_no() <= before + 1);
 }
+
+TEST(a_buffer_that_grows_by_small_steps_is_seldom_copied) {
+    only_on_tenure();
+    size_t moves = 0;
+    for (size_t size = 4096, before = 0; size < 4 * MIB; size += 4096, before = hide(kept)) {
+        kept = GC_realloc(kept, size);
+        moves += hide(kept) != before;
+    }
+    assert_in_range(moves, 1, 80);
+}

@@ -112,17 +112,38 @@ TEST(a_collection_that_is_abandoned_loses_nothing) {
     check_list(list, 1000000);
 }
 
-TEST(a_stray_word_keeps_nothing_that_is_allocated_later) {
+static void allocate_behind_strays(bool in_the_heap) {
     only_on_tenure();
     not_under_stress();
     GC_init();
     char *first = GC_malloc_atomic(MIB);
-    for (size_t i = 0; i < MANY / 2; i++) statics[i] = first + (2 + i) * 3 * MIB;
+    outside = in_the_heap ? GC_malloc(sizeof statics) : statics;
+    for (size_t i = 0; i < MANY / 2; i++) outside[i] = first + (2 + i) * 3 * MIB;
     collect();
     GC_disable();
     for (size_t i = 0; i < MANY; i++) watched(GC_malloc_atomic(MIB));
     GC_enable();
     assert_true(deaths() >= NEARLY_ALL);
+}
+
+TEST(a_stray_root_keeps_nothing_that_is_allocated_later) { allocate_behind_strays(false); }
+TEST(nor_does_a_stray_word_in_an_object) { allocate_behind_strays(true); }
+
+TEST(the_total_counts_each_object_even_if_its_memory_was_freed_before) {
+    only_on_tenure();
+    GC_init();
+    size_t before = GC_get_total_bytes();
+    for (size_t i = 0; i < 1000; i++) GC_free(GC_malloc(i % 10 ? 100 : 3 * 4096 - 1));
+    assert_in_range(GC_get_total_bytes() - before, 900 * 112 + 100 * 3 * 4096,
+                    900 * 112 + 101 * 3 * 4096);
+}
+
+TEST(an_incremental_collection_that_is_begun_is_finished) {
+    GC_enable_incremental();
+    GC_word before = GC_get_gc_no();
+    GC_start_incremental_collection();
+    while (GC_collect_a_little()) continue;
+    assert_true(GC_get_gc_no() > before);
 }
 
 TEST(the_environment_sizes_the_heap) {

@@ -425,3 +425,18 @@ TEST(threads_may_race_to_make_the_first_call) {
         assert_int_equal(status, 0);
     }
 }
+
+TEST(the_process_ends_with_its_last_thread) {
+    GC_start_mark_threads();
+    pthread_exit(new_list(100000));
+}
+
+static void *churn_while_blocked(void *unused) {
+    churn(KIB);
+    return GC_do_blocking(churn_and_check, unused);
+}
+
+TEST(a_thread_that_allocates_while_it_is_blocked_loses_nothing) {
+    only_on_tenure();
+    collect_beside(churn_while_blocked, 100);
+}
