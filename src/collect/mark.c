@@ -343,6 +343,7 @@ bool mark_in_pause(marker *self, uint64_t deadline) {
         end_step(leader);
         if (dry || late) return dry;
     }
+    if (self->sifters) sift_deal(self->sifters, 1 + LOAD(self->crew->started));
     self->job_deadline = deadline;
     self->ran_in_parallel = true;
     crew_run(self->crew, mark_job, self);

@@ -32,8 +32,15 @@ void sift_begin(sifter *self, unsigned workers, bool in_pause) {
     self->in_pause = in_pause;
     self->shares = (unsigned)min_size(workers, MOST_SHARES);
     self->home = (unsigned)(self - self->all) % self->shares;
-    for (unsigned i = 0; i < COUNT_OF(self->share_of); i++)
-        self->share_of[i] = (uint8_t)(i % self->shares);
+}
+
+void sift_deal(sifter *all, unsigned workers) {
+    for (unsigned i = 0; i < STRIPES; i++)
+        all->share_of[i] = (uint8_t)(i % min_size(workers, MOST_SHARES));
+}
+
+static inline uint8_t *stripe_of(const sifter *self, uintptr_t word) {
+    return &self->all->share_of[word / SHARE_STRIPE % STRIPES];
 }
 
 /* ---- Marking ---- */
@@ -51,57 +58,56 @@ void sift_shun_strays(sifter *self) {
         pool_shun(&self->space->pool, pile_pop_word(&self->space->notes.side, &self->strays));
 }
 
-/* A word in a run belongs to the share of its own block, not of the run's head, so that mark is
- * atomic. */
-static NOINLINE void mark_carefully(sifter *self, const char *word) {
-    if (!state_at(&self->map, word)) note_stray(self, word);
+/* Returns the object if it is now grey. A word in a run belongs to the share of its own stripe, not
+ * of the run's head, so that mark is atomic. */
+static NOINLINE char *mark_outside_cells(sifter *self, const char *word) {
+    unsigned state = state_at(&self->map, word);
+    if (!state) note_stray(self, word);
     cell_ref cell = space_find_object(self->space, word);
-    if (!cell.block || !offset_keeps(self->space, (size_t)(word - cell_start(cell))) ||
-        !bit_set_shared(cell.block->mark, cell.index))
-        return;
-    if (!(state_at(&self->map, word) & STATE_LEAF) && !worklist_push(self->grey, cell_start(cell)))
-        grey_add(self->space, cell.block, cell.index / 64, bit_mask(cell.index));
+    bool marked = cell.block && offset_keeps(self->space, (size_t)(word - cell_start(cell))) &&
+                  bit_set_shared(cell.block->mark, cell.index);
+    return marked && !(state & STATE_LEAF) ? cell_start(cell) : NULL;
 }
 
-ALWAYS_INLINE void mark_words_with(sifter *self, const uintptr_t *word, const uintptr_t *end,
-                                   const bool *displacements) {
+/* Puts the objects that turn grey at `top`, which may be where the words are. Returns their end. */
+ALWAYS_INLINE tn_word *mark_words_with(sifter *self, const tn_word *word, const tn_word *end,
+                                       tn_word *top, const bool *displacements) {
     const block_map map = self->map;
-    char **top = self->grey->top;
     for (; word < end; word++) {
         char *address = (char *)*word;
         block *head = block_at(&map, address);
         if (UNLIKELY(!head->reciprocal)) {
-            self->grey->top = top;
-            mark_carefully(self, address);
-            top = self->grey->top;
+            *top = (uintptr_t)mark_outside_cells(self, address);
+            top += *top != 0;
             continue;
         }
         size_t cell = cell_index(head, address),
-               offset = *word % BLOCK_SIZE - cell * head->cell_size;
+               offset = (uintptr_t)address % BLOCK_SIZE - cell * head->cell_size;
         /* Neighbours are marked one after another, so little is done between a word's load and its
          * store. */
         uint64_t bit = (uint64_t)(displacements ? displacements[offset] : 1) << (cell % 64) &
                        load_slot(&head->live[cell / 64]);
         uint64_t marks = head->mark[cell / 64];
         head->mark[cell / 64] = marks | bit;
-        __builtin_prefetch(*top = address - offset);
+        __builtin_prefetch(address - offset);
+        *top = (uintptr_t)address - offset;
         top += ((bit & ~marks) != 0) & (head->sifted != 0);
     }
-    self->grey->top = top;
+    return top;
 }
 
-static NOINLINE void mark_words(sifter *self, unsigned share, const uintptr_t *words,
-                                size_t count) {
-    if (!count) return;
-    if (self->shares > 1) spin_acquire(&self->all[share].marking);
-    if (UNLIKELY(self->grey->top + count >= self->grey->end)) {
-        for (size_t i = 0; i < count; i++) mark_carefully(self, (const char *)words[i]);
-    } else if (self->space->displacements) {
-        mark_words_with(self, words, words + count, self->space->displacements);
-    } else {
-        mark_words_with(self, words, words + count, NULL);
+static NOINLINE void mark_words(sifter *self, uintptr_t *words, size_t count) {
+    worklist *grey = self->grey;
+    bool fits = grey->top + count < grey->end;
+    tn_word *to = fits ? (tn_word *)grey->top : words;
+    const bool *displacements = self->space->displacements;
+    tn_word *end = displacements ? mark_words_with(self, words, words + count, to, displacements)
+                                 : mark_words_with(self, words, words + count, to, NULL);
+    if (LIKELY(fits)) grey->top = (char **)end;
+    for (; !fits && to < end; to++) {
+        cell_ref cell = cell_of(&self->map, (const void *)*to);
+        grey_add(self->space, cell.block, cell.index / 64, bit_mask(cell.index));
     }
-    if (self->shares > 1) spin_release(&self->all[share].marking);
 }
 
 /* ---- The post ---- */
@@ -116,7 +122,7 @@ static size_t pick_share(const sifter *self, unsigned share, const uintptr_t *wo
     for (size_t i = 0; i < count; i++) {
         uintptr_t word = words[i];
         inside[picked] = outside[i - picked] = word;
-        picked += self->share_of[word / SHARE_STRIPE % COUNT_OF(self->share_of)] == share;
+        picked += LOAD(*stripe_of(self, word)) == share;
     }
     return picked;
 }
@@ -136,27 +142,48 @@ static bool post(sifter *self, unsigned share, const uintptr_t *words, size_t co
     return fits;
 }
 
+/* Marks those of the words that are still in a share, and adds the rest to those that are away. */
+static void mark_in_share(sifter *self, unsigned share, uintptr_t *words, size_t count) {
+    if (!count) return;
+    spin_acquire(&self->all[share].marking);
+    size_t inside = pick_share(self, share, words, count, words, self->away + self->away_count);
+    mark_words(self, words, inside);
+    spin_release(&self->all[share].marking);
+    self->away_count += count - inside;
+}
+
 static NOINLINE void send_away(sifter *self) {
-    for (unsigned step = 1; self->away_count; step++) {
-        unsigned share = (self->home + step) % self->shares;
-        bool last = step == self->shares - 1;
-        uintptr_t *words = last ? self->away : self->parcel;
+    while (self->away_count) {
+        unsigned share = TN_LOAD_(*stripe_of(self, self->away[0]));
         size_t count =
-            last ? self->away_count
-                 : pick_share(self, share, self->away, self->away_count, words, self->away);
+            pick_share(self, share, self->away, self->away_count, self->parcel, self->away);
         self->away_count -= count;
-        if (!post(self, share, words, count)) mark_words(self, share, words, count);
+        if (share == self->home || !post(self, share, self->parcel, count))
+            mark_in_share(self, share, self->parcel, count);
     }
 }
 
+static void take_stripe_if_deep_in_it(sifter *self, const uintptr_t *words, size_t count) {
+    if (count < OBJECTS_PER_ROUND / 2) return;
+    uint8_t *stripe = stripe_of(self, words[0]), share = TN_LOAD_(*stripe);
+    if (share == self->home) return;
+    for (size_t i = 1; i < 8; i++) {
+        if (stripe_of(self, words[count * i / 8]) != stripe) return;
+    }
+    spin_acquire(&self->all[share].marking);
+    if (TN_LOAD_(*stripe) == share) STORE(*stripe, (uint8_t)self->home);
+    spin_release(&self->all[share].marking);
+}
+
 static void mark_found(sifter *self) {
-    size_t count = self->found_count, own = count;
+    size_t count = self->found_count;
     self->found_count = 0;
-    if (self->shares > 1)
-        own = pick_share(self, self->home, self->found, count, self->found,
-                         self->away + self->away_count);
-    self->away_count += count - own;
-    mark_words(self, self->home, self->found, own);
+    if (self->shares == 1) {
+        mark_words(self, self->found, count);
+        return;
+    }
+    take_stripe_if_deep_in_it(self, self->found, count);
+    mark_in_share(self, self->home, self->found, count);
     if (self->away_count > FULL_TRAY) send_away(self);
 }
 
@@ -169,7 +196,8 @@ static bool take_post(sifter *self, unsigned share) {
     STORE(from->posted, left);
     spin_release(&from->posting);
     if (count && !left) FETCH_SUB(self->team->busy, 1);
-    mark_words(self, share, self->parcel, count);
+    mark_in_share(self, share, self->parcel, count);
+    if (self->away_count > FULL_TRAY) send_away(self);
     return count;
 }
 
@@ -196,9 +224,10 @@ bool sift_leftovers(sifter *self) {
 
 void sift_end(sifter *self) {
     mark_found(self);
-    send_away(self);
-    for (unsigned share = 0; share < self->shares; share++) {
-        while (take_post(self, share)) continue;
+    for (bool any = true; any;) {
+        send_away(self);
+        any = false;
+        for (unsigned share = 0; share < self->shares; share++) any |= take_post(self, share);
     }
 }
 

@@ -9,14 +9,16 @@
  * blocks are dealt out into shares, and a worker posts the words that are not in its own to the
  * workers whose they are. Marking then needs no atomics, only the share's lock. Any worker may take
  * that lock, and does when it has nothing else to do, so a chain that wanders between shares never
- * waits for the post. */
+ * waits for the post.
+ * And a worker that finds itself deep in one stripe of the heap takes that stripe into its own
+ * share. */
 #ifndef TENURE_SIFT_H
 #define TENURE_SIFT_H
 
 #include "collect/worklist.h"
 #include "heap/space.h"
 
-enum { MOST_SHARES = 8, TRAY_WORDS = 2048, INBOX_WORDS = 4 * TRAY_WORDS };
+enum { MOST_SHARES = 8, STRIPES = 512, TRAY_WORDS = 2048, INBOX_WORDS = 4 * TRAY_WORDS };
 
 typedef struct sifter {
     block_map map;
@@ -26,7 +28,6 @@ typedef struct sifter {
     worklist *grey;
     unsigned home;   /* the share that is its own */
     unsigned shares; /* in this step: 1 if it is alone */
-    uint8_t share_of[64];
     bool in_pause;
     pile strays; /* words that point where no object has yet been */
     size_t stray_count;
@@ -35,6 +36,9 @@ typedef struct sifter {
     uintptr_t away[2 * TRAY_WORDS]; /* in the shares of others */
     uintptr_t parcel[2 * TRAY_WORDS];
 
+    /* Only the first sifter's is used. An entry changes under the lock of the share that it leaves.
+     */
+    CACHE_ALIGNED uint8_t share_of[STRIPES];
     CACHE_ALIGNED spin_lock marking; /* of its share */
     CACHE_ALIGNED spin_lock posting;
     size_t posted; /* while this is not zero, it counts as one of the team's busy workers */
@@ -42,6 +46,9 @@ typedef struct sifter {
 } sifter;
 
 INTERNAL void sift_init(sifter *all, unsigned number, space *objects, team *workers);
+
+/* Before several workers begin. */
+INTERNAL void sift_deal(sifter *all, unsigned workers);
 
 /* Bracket a step. Outside a pause, objects with trace callbacks are left in `grey_in_pauses`.
  * Nothing is left in a tray or an inbox after the last worker's end. */

@@ -5,9 +5,6 @@
 /* The runs' zone is three times the small one: the smallest run commits 12 KiB of its 32. */
 enum { ADDRESSES_PER_BYTE = 4 };
 
-/* A small heap does not pay for huge pages: they start this far into the small zone. */
-#define SMALL_PAGES_UP_TO (4 * MIB)
-
 /* Tracing reads descriptors at random, so they get huge pages too, after those of the first 16 MiB.
  * The table is placed so that a huge page starts there. */
 #define SMALL_PAGE_DESCRIPTORS 512

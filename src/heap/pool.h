@@ -16,6 +16,9 @@
 /* What a small block costs, with its side tables. */
 #define BLOCK_COST (BLOCK_SIZE + sizeof(block))
 
+/* A small heap does not pay for huge pages: they start this far into the small zone. */
+#define SMALL_PAGES_UP_TO (4 * MIB)
+
 typedef enum { ZONE_SMALL, ZONE_RUNS, ZONES } zone_kind;
 
 enum { ZONE_HINTS = 16 };

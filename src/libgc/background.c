@@ -29,10 +29,11 @@ static struct {
     lead_plan plan;
     size_t stranded; /* holes of the wrong sizes, when the heap was last full */
     uint64_t last_ended;
+    size_t split_bytes; /* of the heap, whose huge pages a helper has yet to put together again */
 
     /* Of the cycle under way. */
     stretch *stretches; /* that are watched */
-    size_t stretch_count, stretch_capacity;
+    size_t stretch_count, stretch_capacity, stretches_passed;
     size_t allocated_before, began_at, period; /* in bytes allocated */
     size_t work_before_round, written_pages;
     unsigned rounds;
@@ -51,8 +52,17 @@ static size_t zone_bytes(zone_kind kind) {
 
 /* ---- The helpers ---- */
 
+static bool mend_huge_page(void) {
+    size_t end = LOAD(cycle.split_bytes);
+    if (end <= SMALL_PAGES_UP_TO) return false;
+    STORE(cycle.split_bytes, end - OS_HUGE_PAGE);
+    os_make_huge(gc.map.base + end - OS_HUGE_PAGE);
+    return true;
+}
+
 bool mark_in_background(unsigned worker) {
     marker *phase = &gc.heap->marker;
+    if (worker == 1 && !LOAD(gc.marking)) return mend_huge_page();
     if (!LOAD(gc.marking) || !gate_enter(&gc.heap->crew.chores)) return false;
     bool worked = LOAD(gc.marking) && marker_has_spare_work(phase);
     if (worked) mark_concurrently(phase, worker, os_nanoseconds() + CHORE_STEP, SIZE_MAX);
@@ -147,6 +157,7 @@ static void pause_and_go_on(void (*work)(void), bool calls_hooks) {
     call_off_helpers();
     cycle.paused_ns += pause_briefly(work, calls_hooks);
     cycle.work_before_round = gc.heap->marker.work;
+    sift_deal(gc.heap->marker.sifters, 1 + gc.heap->crew.started);
     STORE(gc.marking, true);
     crew_wake(&gc.heap->crew);
 }
@@ -217,13 +228,22 @@ static void rescan_cells(block *head, size_t first, size_t end) {
     }
 }
 
+/* Addresses come in order. */
+static bool was_watched(const char *address) {
+    const stretch *each = cycle.stretches + cycle.stretches_passed,
+                  *end = cycle.stretches + cycle.stretch_count;
+    while (each < end && each->start + each->bytes <= address) each++;
+    cycle.stretches_passed = (size_t)(each - cycle.stretches);
+    return each < end && each->start <= address;
+}
+
 static void rescan_written(char *start, char *end) {
     for (char *stop; start < end; start = stop) {
         stop = start + min_size((size_t)(end - start), BLOCK_SIZE - (uintptr_t)start % BLOCK_SIZE);
         unsigned state = state_at(&gc.map, start);
         block *head = block_at(&gc.map, start)->head;
         if (!state || (state & STATE_LEAF) || head->type->trace) continue;
-        cycle.written_pages += (size_t)(stop - start) / OS_PAGE;
+        if (was_watched(start)) cycle.written_pages += (size_t)(stop - start) / OS_PAGE;
         if (head->bin) {
             rescan_cells(head, cell_index(head, start),
                          min_size(cell_index(head, stop - 1) + 1, head->cell_count));
@@ -238,7 +258,7 @@ static void rescan_written(char *start, char *end) {
 /* If the kernel does not answer, all of a zone counts as written. */
 static void push_changed(void) {
     bool watching = !cycle.unavailable && os_watch_is_open(&cycle.watch);
-    cycle.written_pages = 0;
+    cycle.written_pages = cycle.stretches_passed = 0;
     for (zone_kind kind = 0; kind < ZONES; kind++) {
         if (watching && os_for_each_written(zone_start(kind), zone_bytes(kind), rescan_written))
             continue;
@@ -263,14 +283,21 @@ void rescan_what_changed(void) {
 
 void learn_from_collection(const collection_event *event) {
     size_t meanwhile = excess(gc.allocated_before, cycle.allocated_before);
-    gc.floating_bytes = event->begun_in_background ? min_size(meanwhile, gc.scanned_bytes / 3) : 0;
+    gc.floating_bytes =
+        event->begun_in_background ? min_size(meanwhile / 2, gc.scanned_bytes / 3) : 0;
+    double holes = (double)gc_space()->hole_bytes;
     uint64_t pause_ns = event->phase_ns[TN_PHASE_MARK];
     if (event->begun_in_background) {
         cycle.plan = lead_after_cycle(cycle.plan, gc.scanned_bytes, cycle.paused_ns + pause_ns,
                                       cycle.written_pages, cycle.used);
+        if (cycle.plan.rest) {
+            STORE(cycle.split_bytes, zone_bytes(ZONE_SMALL) / OS_HUGE_PAGE * OS_HUGE_PAGE);
+            crew_wake(&gc.heap->crew);
+        }
     } else if (event->cause == CAUSE_ALLOCATION) {
         cycle.plan = lead_after_pause(cycle.plan, gc.scanned_bytes, pause_ns,
-                                      gc.heap->marker.busy_ns, event->started - cycle.last_ended);
+                                      gc.heap->marker.busy_ns, event->started - cycle.last_ended,
+                                      holes / (holes + (double)pool_room(&gc_space()->pool) + 1));
     }
     cycle.last_ended = event->ended;
 }

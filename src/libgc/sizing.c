@@ -68,14 +68,15 @@ bool release_stranded_pages(void) {
 /* The end of what has been faulted in, or is to be, as offsets into the zone of small blocks. */
 static size_t faulted, faults_wanted;
 
-/* A helper takes the page faults of a growing heap, up to two huge pages ahead and within its size.
+/* A helper takes the page faults of a large heap that is growing, up to two huge pages ahead and
+ * within its size.
  */
 void fault_ahead(void) {
     const pool *blocks = &gc_space()->pool;
     size_t high = blocks->zones[ZONE_SMALL].high * BLOCK_SIZE;
     size_t wanted = round_up(
         high + min_size(excess(gc.blocks_limit, blocks->committed), OS_HUGE_PAGE), OS_HUGE_PAGE);
-    if (high < 4 * OS_HUGE_PAGE ||
+    if (high < 24 * OS_HUGE_PAGE ||
         wanted <= max_size(faults_wanted, round_up(high, OS_HUGE_PAGE)) ||
         wanted > pool_ceiling(blocks))
         return;

@@ -5,13 +5,20 @@
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* From Linux 6.7, whose headers may not be the ones installed. */
-enum { WP_UNPOPULATED = 1 << 13, WP_ASYNC = 1 << 15, SCAN_CHECKS_ASYNC = 2, IS_WRITTEN = 2 };
+enum {
+    WP_UNPOPULATED = 1 << 13,
+    WP_ASYNC = 1 << 15,
+    SCAN_CHECKS_ASYNC = 2,
+    IS_WRITTEN = 2,
+    COLLAPSE = 25
+};
 
 typedef struct scan_request {
     uint64_t size, flags, start, end, walk_end, regions, region_count, most_pages;
@@ -85,3 +92,5 @@ bool os_for_each_written(const char *start, size_t bytes, void (*take)(char *sta
     close(pages);
     return request.start >= request.end;
 }
+
+void os_make_huge(void *start) { madvise(start, OS_HUGE_PAGE, COLLAPSE); }

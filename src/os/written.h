@@ -22,4 +22,7 @@ INTERNAL bool os_watch_range(const os_watch *watch, const void *start, size_t by
 INTERNAL bool os_for_each_written(const char *start, size_t bytes,
                                   void (*take)(char *start, char *end));
 
+/* Watching splits a huge page. This joins one again, if all of it is resident. */
+INTERNAL void os_make_huge(void *start);
+
 #endif

@@ -13,17 +13,23 @@ typedef struct lead_plan {
     bool fits; /* one helper could mark it all within a period, and it is worth the calls */
 } lead_plan;
 
-/* A first write to a watched page, and watching it again. */
-enum { NS_PER_WRITTEN_PAGE = 700 };
+/* A first write to a watched page. */
+enum { NS_PER_WRITTEN_PAGE = 1500 };
+
+/* What is timed must come to less than this share of a whole pause, since the program also loses
+ * huge pages, and cache lines to the helper, and collections come more often. */
+#define WORTH_IT 0.65
 
 static inline bool lead_pays(lead_plan plan) { return plan.fits && !plan.rest; }
 
-/* `busy_ns` is the marking's time, summed over its workers. */
+/* `busy_ns` is the marking's time, summed over its workers. `holes` is the share of the free memory
+ * that lies between objects, which have to be scanned again when it is filled. */
 static inline lead_plan lead_after_pause(lead_plan plan, size_t scanned_bytes, uint64_t pause_ns,
-                                         uint64_t busy_ns, uint64_t program_ns) {
+                                         uint64_t busy_ns, uint64_t program_ns, double holes) {
     double share = (double)busy_ns / (double)(program_ns + 1);
     plan.ns_per_byte = (double)pause_ns / (double)(scanned_bytes + 1);
-    plan.fits = pause_ns > TN_MICROSECONDS(1000) && share < 0.7;
+    plan.fits =
+        pause_ns > TN_MICROSECONDS(1000) && pause_ns > program_ns / 8 && share * (1 + holes) < 0.55;
     plan.lead = share < 0.05 ? 0.05 : share;
     plan.rest -= plan.rest != 0;
     return plan;
@@ -36,9 +42,9 @@ static inline lead_plan lead_after_cycle(lead_plan plan, size_t scanned_bytes, u
     double lead = used > 0 ? (plan.lead + 1.2 * used) / 2 : 1.3 * plan.lead;
     plan.lead = lead > 0.8 ? 0.8 : lead < 0.05 ? 0.05 : lead;
     bool lost = (double)(paused_ns + written_pages * NS_PER_WRITTEN_PAGE) >
-                plan.ns_per_byte * (double)scanned_bytes;
+                WORTH_IT * plan.ns_per_byte * (double)scanned_bytes;
     plan.losses = lost ? (unsigned)min_size(plan.losses + 1, 7) : (unsigned)excess(plan.losses, 1);
-    plan.rest = lost && plan.losses > 1 ? 1U << (plan.losses - 1) : 0;
+    plan.rest = lost && plan.losses > 1 ? 8U << plan.losses : 0;
     return plan;
 }
 
