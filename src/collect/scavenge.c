@@ -132,11 +132,13 @@ static bool is_late(const scavenge_worker *self) {
     scavenger *phase = self->phase;
     if (phase->orders.deadline == NO_DEADLINE) return false;
     if (LOAD(phase->late)) return true;
-    if (pause_clock(&phase->space->types) < phase->orders.deadline) return false;
+    uint64_t now = pause_clock(&phase->space->types);
+    if (now < phase->orders.deadline) return false;
     size_t scanned = 0;
     for (unsigned i = 0; i < phase->team.size; i++) scanned += LOAD(phase->workers[i].work);
-    if (scanned >= phase->orders.least_scan) STORE(phase->late, true);
-    return scanned >= phase->orders.least_scan;
+    bool late = scanned >= phase->orders.least_scan || now - phase->orders.deadline > LONGEST_GRACE;
+    if (late) STORE(phase->late, true);
+    return late;
 }
 
 /* Called between the objects of a source that may push thousands. */

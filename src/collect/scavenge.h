@@ -30,6 +30,8 @@
 #include "threads/crew.h"
 #include "threads/mutator.h"
 
+#define LONGEST_GRACE TN_MILLISECONDS(2)
+
 typedef struct scavenge_orders {
     tn_gear gear; /* AUTO chooses between copying and marking in place, block by block */
     unsigned tenuring_age;
@@ -37,7 +39,7 @@ typedef struct scavenge_orders {
     uint64_t fault_deadline; /* after this, survivors stay in place rather than fault pages in */
     /* It gives up after the deadline, once it has also scanned this much. Being late with no more
      * work than usual means that the machine stalled, and the end is nearer than giving up would
-     * be. */
+     * be. But that work may be slower than usual too, so the grace has an end. */
     uint64_t deadline;
     size_t least_scan;
     bool cut_short;
