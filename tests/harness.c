@@ -24,6 +24,32 @@ size_t resident_bytes(void) {
     return strtoul(strchr(line, ' '), NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
+#ifdef CAN_SINGLE_STEP
+static void (*between_steps)(const char *next);
+
+static void on_trap(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info;
+    between_steps((const char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
+}
+
+static NOINLINE void set_trap_flag(int on) {
+    __asm__ volatile(
+        "sub $128, %%rsp; pushf; andq $~0x100, (%%rsp); or %0, (%%rsp); popf; add $128, %%rsp"
+        :
+        : "r"(on ? 0x100L : 0L)
+        : "cc", "memory");
+}
+
+void single_step(void (*body)(void), void (*between)(const char *next)) {
+    between_steps = between;
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
+    scrub_stack();
+    set_trap_flag(1);
+    body();
+    set_trap_flag(0);
+}
+#endif
+
 static FILE *captured;
 static int real_stderr;
 

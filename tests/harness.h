@@ -58,4 +58,12 @@ void assert_aborts(void (*body)(void), const char *message);
  * folder with `put FILE TEXT`. NULL removes it. */
 void mock_system(const char *command);
 
+#if defined(__x86_64__) && !SANITIZED
+#define CAN_SINGLE_STEP 1
+
+/* Runs `body`, and calls `between` from a signal handler with the address of each next instruction.
+ */
+void single_step(void (*body)(void), void (*between)(const char *next));
+#endif
+
 #endif

@@ -239,7 +239,7 @@ TEST(a_long_copy_stops_between_slices_without_a_signal) {
     assert_true(stats().preemptions >= 4);
 }
 
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+#ifdef CAN_SINGLE_STEP
 /* The trap flag interrupts after every instruction. At the chosen one, the thread is preempted for
  * a few collections, which another thread asks for. */
 extern const char __start_stepped[], __stop_stepped[];
@@ -262,22 +262,16 @@ static void *collect_when_asked(void *unused) {
     }
 }
 
-static void after_each_instruction(int number, siginfo_t *info, void *context) {
-    (void)number, (void)info;
-    const char *next = (const char *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-    if (next < __start_stepped || next >= __stop_stepped || self->updating) return;
-    if (instructions++ != chosen_instruction) return;
+static void between_instructions(const char *next) {
+    (void)next;
+    if (self->updating || instructions++ != chosen_instruction) return;
     collected = false;
     sem_post(&asked);
     for (; !collected; sched_yield()) preempt_this_thread();
 }
 
-static NOINLINE void set_trap_flag(bool on) {
-    __asm__ volatile(
-        "sub $128, %%rsp; pushf; andq $~0x100, (%%rsp); or %0, (%%rsp); popf; add $128, %%rsp"
-        :
-        : "r"(on ? 0x100L : 0L)
-        : "cc", "memory");
+static void between_inline_instructions(const char *next) {
+    if (next >= __start_stepped && next < __stop_stepped) between_instructions(next);
 }
 
 /* No reference is used across an allocation, so this is right for a precise thread. */
@@ -307,9 +301,7 @@ static void run_interrupted(void) {
     new_node(0);
 
     instructions = 0;
-    set_trap_flag(true);
-    use_every_inline_path();
-    set_trap_flag(false);
+    single_step(use_every_inline_path, between_inline_instructions);
     tn_scope_close(self, scope);
     tn_collect_young(self);
     churn(2 * KIB);
@@ -320,30 +312,58 @@ static void run_interrupted(void) {
                 other->left->value == 3);
 }
 
-TEST(a_collection_may_come_between_any_two_instructions) {
+static tn_type type_found;
+static size_t size_found;
+
+static void ask_about_an_object(void) {
+    type_found = tn_type_of(self, ((void **)roots[0])[0]);
+    size_found = tn_size_of(self, ((void **)roots[0])[1]);
+}
+
+static NOINLINE void make_objects_to_ask_about(void) {
+    roots[0] = tn_new_array(self, refs_type, 2);
+    for (size_t i = 0; i < 2; i++) {
+        Node *node = new_node(0);
+        tn_store(self, &((void **)roots[0])[i], node);
+    }
+}
+
+static void ask_interrupted(void) {
+    make_objects_to_ask_about();
+    instructions = 0;
+    single_step(ask_about_an_object, between_instructions);
+    assert_true(type_found == node_type && size_found == sizeof(Node));
+}
+
+static void interrupt_at_each_instruction(void (*run)(void), size_t gears) {
     static const collection_kind scripts[][3] = {
         {COLLECT_YOUNG, COLLECT_YOUNG, COLLECT_YOUNG},
         {COLLECT_PACK, COLLECT_YOUNG, COLLECT_MARKING},
         {COLLECT_MARKING, COLLECT_YOUNG, COLLECT_YOUNG},
     };
-    sigaction(SIGTRAP,
-              &(struct sigaction){.sa_sigaction = after_each_instruction, .sa_flags = SA_SIGINFO},
-              NULL);
-    for (size_t variant = 0; variant < 3 * COUNT_OF(scripts); variant++) {
+    for (size_t variant = 0; variant < gears * COUNT_OF(scripts); variant++) {
         OPEN_HEAP(PRECISE | STEADY, .preempt_signal = TN_NONE, .gc_threads = TN_NONE,
-                  .gear = (tn_gear)(TN_GEAR_COPY + variant % 3), .tenuring_age = 4);
+                  .gear = (tn_gear)(TN_GEAR_COPY + variant % gears), .tenuring_age = 4);
         heap->space.poison = true;
-        script = scripts[variant / 3];
+        script = scripts[variant / gears];
         released = false;
         sem_init(&asked, 0, 0);
         pthread_t collector = start_thread(collect_when_asked, NULL);
         for (chosen_instruction = 0; chosen_instruction == 0 || chosen_instruction < instructions;
              chosen_instruction++)
-            run_interrupted();
+            run();
         assert_true(chosen_instruction > 50 && stats().preemptions >= 3 * 50);
         released = true;
         sem_post(&asked);
         join_thread(collector);
     }
+}
+
+TEST(a_collection_may_come_between_any_two_instructions) {
+    interrupt_at_each_instruction(run_interrupted, 3);
+}
+
+TEST(an_object_answers_for_itself_wherever_a_collection_comes) {
+    interrupt_at_each_instruction(ask_interrupted, 1);
 }
 #endif

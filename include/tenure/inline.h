@@ -155,7 +155,8 @@ TN_PATH void tn_store_word(tn_thread *self, void *slot, uintptr_t word) {
     tn_store_word_in(self, slot, slot, word);
 }
 
-TN_PATH void tn_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object)); }
+/* The clobber keeps earlier loads and stores from being moved past it. */
+TN_PATH void tn_keep_alive(const void *object) { __asm__ volatile("" : : "r"(object) : "memory"); }
 
 TN_PATH void *tn_load(const void *slot) {
     return (void *)__atomic_load_n((const tn_word *)slot, __ATOMIC_SEQ_CST);

@@ -25,20 +25,25 @@ NOINLINE void *new_keeping_in_handles(tn_thread *self, tn_type of, void **first,
     return object;
 }
 
-/* The head of the block that holds an object, or NULL. */
-static const block *head_of(const tn_thread *self, const void *object) {
-    return cell_around(&mutator_space(mutator_of(self))->pool.map, object).block;
+typedef struct object_facts {
+    const type *type;
+    size_t size;
+} object_facts;
+
+/* Zeroes for an address outside the heap. The object is held until both have been read, or a
+ * preempted thread might find its block reused. */
+static object_facts facts_of(const tn_thread *self, const void *object) {
+    const block *head = cell_around(&mutator_space(mutator_of(self))->pool.map, object).block;
+    object_facts facts = head ? (object_facts){head->type, head->extent} : (object_facts){0};
+    tn_keep_alive(object);
+    return facts;
 }
 
 tn_type tn_type_of(const tn_thread *self, const void *object) {
-    const block *head = head_of(self, object);
-    return head ? (tn_type)head->type : NULL;
+    return (tn_type)facts_of(self, object).type;
 }
 
-size_t tn_size_of(const tn_thread *self, const void *object) {
-    const block *head = head_of(self, object);
-    return head ? head->extent : 0;
-}
+size_t tn_size_of(const tn_thread *self, const void *object) { return facts_of(self, object).size; }
 
 size_t tn_capacity_of(const tn_thread *self, const void *object) {
     tn_type of = tn_type_of(self, object);

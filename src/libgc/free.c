@@ -159,32 +159,33 @@ static bool keep_as_spare(block *head) {
     return kept;
 }
 
-ALWAYS_INLINE void free_cell(cell_ref cell) {
-    void *object = cell_start(cell);
+/* A block and an index keep nothing alive, so `address` is held until the cell has its new owner. A
+ * collection would otherwise free it as well. */
+ALWAYS_INLINE void free_cell(cell_ref cell, const void *address) {
     const bin *owner = cell.block->bin;
     unsigned kind = kind_of(cell.block);
     if (kind_is_uncollectable(kind)) FETCH_SUB(GC_non_gc_bytes, cell.block->cell_size);
     if (UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER)) ||
         (!owner && !keep_as_spare(cell.block)))
         free_under_lock(cell);
-    tn_keep_alive(object); /* a collection may have come while it waited for the lock */
+    tn_keep_alive(address);
     if (!owner) return;
 
     client_thread *client = ensure_active();
     stock *to = &client->stocks[kind][gc.class_of[owner->cell_size / GRANULE]];
     preemption_block();
     to->size = owner->cell_size;
-    push_freed(to, object);
+    push_freed(to, cell_start(cell));
     TN_SET_(client->freed_bytes, client->freed_bytes + owner->cell_size);
     preemption_unblock();
-    tn_keep_alive(object);
+    tn_keep_alive(address);
     if (UNLIKELY(to->freed_bytes > MOST_KEPT_FREED)) share_under_lock(to, kind);
 }
 
 void free_object(void *object) {
     cell_ref cell = cell_around(&gc.map, object);
     if (cell.block) {
-        free_cell(cell);
+        free_cell(cell, object);
     } else if (map_contains(&gc.map, object)) {
         gc_abort("GC_free of memory that is already free");
     }
@@ -215,6 +216,6 @@ EXPORT void *GC_realloc(void *object, size_t bytes) {
     void *moved = allocate_of_kind(roomy ? max_size(bytes, size + size / 8) : bytes, kind);
     if (!moved) return NULL;
     memcpy(moved, object, min_size(size, bytes));
-    free_cell(cell);
+    free_cell(cell, object);
     return moved;
 }

@@ -1,9 +1,13 @@
-/* Questions about addresses, and the checks of pointer arithmetic. None takes the lock. */
+/* Questions about addresses, and the checks of pointer arithmetic. None takes the lock, so each
+ * holds its address until it has the answer: a block and an index keep nothing alive. */
 #include "libgc/layer.h"
 
 EXPORT void *GC_base(void *address) {
     cell_ref cell = cell_around(&gc.map, address);
-    return cell.block ? cell_start(cell) : NULL;
+    void *base = cell.block ? cell_start(cell) : NULL;
+    tn_keep_alive(base);
+    tn_keep_alive(address);
+    return base;
 }
 
 EXPORT int GC_is_heap_ptr(const void *address) {
@@ -12,14 +16,18 @@ EXPORT int GC_is_heap_ptr(const void *address) {
 
 EXPORT size_t GC_size(const void *object) {
     cell_ref cell = cell_around(&gc.map, object);
-    return cell.block ? cell.block->cell_size : 0;
+    size_t size = cell.block ? cell.block->cell_size : 0;
+    tn_keep_alive(object);
+    return size;
 }
 
 EXPORT int GC_get_kind_and_size(const void *object, size_t *size) {
     cell_ref cell = cell_around(&gc.map, object);
     if (!cell.block) gc_abort("GC_get_kind_and_size of an address that is not an object's");
     if (size) *size = cell.block->cell_size;
-    return (int)kind_of(cell.block);
+    unsigned kind = kind_of(cell.block);
+    tn_keep_alive(object);
+    return (int)kind;
 }
 
 static void fail_same_object(void *first, void *second) {

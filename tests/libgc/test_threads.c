@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -357,6 +359,67 @@ static void *resize_large(void *unused) {
 }
 
 TEST(an_object_that_is_being_freed_is_not_collected_as_well) { collect_beside(resize_large, 800); }
+
+#ifdef CAN_SINGLE_STEP
+/* At the chosen instruction of a call, another thread collects and takes every free cell. Only the
+ * call's argument refers to the object. */
+enum { RIVAL_NODES = 3000 };
+static long instructions, chosen_instruction;
+static sem_t asked, answered;
+static char *_Atomic subject;
+static Node *rival_list, *outcome;
+
+static void *collect_when_asked(void *unused) {
+    for (;; sem_post(&answered)) {
+        while (sem_wait(&asked)) continue;
+        if (done) return unused;
+        collect();
+        rival_list = new_list(RIVAL_NODES);
+    }
+}
+
+/* The wait is short, since the thread may be where it cannot be stopped. */
+static void between_instructions(const char *next) {
+    (void)next;
+    if (instructions++ != chosen_instruction) return;
+    sem_post(&asked);
+    for (int turns = 0; turns < 3 && !rival_list; turns++) poll(NULL, 0, 1);
+}
+
+static NOINLINE void make_subject(void) { subject = (char *)new_node(-1, NULL); }
+static char *take_subject(void) { return atomic_exchange(&subject, NULL); }
+
+static void free_subject(void) { GC_free(take_subject()); }
+static void find_subject(void) { outcome = GC_base(take_subject() + 8); }
+static void move_subject(void) { outcome = GC_realloc(take_subject(), 100); }
+
+TEST(a_collection_may_come_between_any_two_instructions) {
+    not_under_stress();
+    sem_init(&asked, 0, 0);
+    sem_init(&answered, 0, 0);
+    pthread_t rival = start_client_thread(collect_when_asked, NULL);
+    void (*const calls[])(void) = {free_subject, find_subject, move_subject};
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+        for (chosen_instruction = -1; chosen_instruction < instructions; chosen_instruction++) {
+            rival_list = outcome = NULL;
+            instructions = 0;
+            collect();
+            assert_non_null(GC_malloc(100)); /* so that the call needs no lock */
+            make_subject();
+            single_step(calls[i], between_instructions);
+            if (chosen_instruction < 0 || chosen_instruction >= instructions) continue;
+            while (sem_wait(&answered)) continue;
+            new_list(2);
+            check_list(rival_list, RIVAL_NODES);
+            assert_true(calls[i] == free_subject || (outcome && outcome->value == -1));
+        }
+        assert_true(instructions > 20);
+    }
+    done = true;
+    sem_post(&asked);
+    join(rival);
+}
+#endif
 
 static void *collect_and_spawn(void *unused) {
     for (;; progress++) {
