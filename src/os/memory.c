@@ -63,7 +63,7 @@ bool os_make_executable(void *start, size_t bytes) {
 
 size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * system_page(); }
 
-static size_t limit_on(int resource) {
+static size_t limit_on(unsigned resource) {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
                                                                          : SIZE_MAX;
