@@ -28,7 +28,7 @@ function(tenure_own_code target)
   target_compile_options(${target} PRIVATE ${TENURE_WARNINGS})
 endfunction()
 
-add_library(tenure_objects OBJECT src/tenure.c src/exports.c)
+add_library(tenure_objects OBJECT src/tenure.c src/runtime.c src/exports.c)
 tenure_own_code(tenure_objects)
 target_include_directories(tenure_objects PRIVATE include src)
 set_target_properties(tenure_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -62,6 +62,10 @@ set_target_properties(gc PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tenure)
 
 include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(jvm)
+endif()
 
 if(TENURE_BUILD_TESTS)
   enable_language(CXX)

@@ -110,6 +110,11 @@ TN_API tn_thread *tn_current(tn_heap *heap);
  * no safepoint is stopped by a signal, wherever it is, which takes longer. Safepoint. */
 TN_PATH void tn_poll(tn_thread *self);
 
+/* Between these, the signal never stops the thread, so collections come only at its safepoints. It
+ * must poll, or they wait. They nest. */
+TN_API void tn_begin_polling(tn_thread *self);
+TN_API void tn_end_polling(tn_thread *self);
+
 /* Bracket code that no collection may interrupt: where references are hidden or half copied, or
  * what a trace callback reads is inconsistent. They nest. There must be no safepoint inside. */
 TN_PATH void tn_begin_update(tn_thread *self);
@@ -128,6 +133,11 @@ TN_INLINE void tn_leave_safe_region(tn_thread *self);
         __VA_ARGS__;                       \
         tn_leave_safe_region(tn_blocked_); \
     } while (0)
+
+/* Sleeps in a safe region if `*word` is `seen`: until tn_wake, for up to this long or TN_FOREVER,
+ * or for no reason. Returns the time that is left. The word must not move. Safepoint. */
+TN_API uint64_t tn_wait(tn_thread *self, uint32_t *word, uint32_t seen, uint64_t nanoseconds);
+TN_API void tn_wake(uint32_t *word, unsigned most_threads);
 
 /* ---- Types ---------------------------------------------------------------------------------- */
 
@@ -301,6 +311,10 @@ TN_API tn_root *tn_add_thread_roots(tn_thread *self, const char *name, void *sta
 TN_API tn_root *tn_add_root_callback(tn_heap *heap, const char *name, tn_trace_fn trace,
                                      void *data);
 
+/* Has `verify` report any root or object that refers into this range, calling it `name`. It is
+ * removed as a root is. */
+TN_API tn_root *tn_add_forbidden_range(tn_heap *heap, const char *name, void *start, size_t bytes);
+
 TN_API void tn_remove_root(tn_heap *heap, tn_root *root);
 
 /* A scoped handle is a root that lasts until the scope around it closes. It is read and written as
@@ -333,6 +347,10 @@ TN_API void tn_global_free(tn_thread *self, tn_global *global);
 TN_API void tn_collect_young(tn_thread *self);
 TN_API void tn_collect(tn_thread *self);
 TN_API void tn_compact(tn_thread *self);
+
+/* For a runtime that has run out of something that objects own: tn_collect, but never advisory, and
+ * it can clear all soft references. Safepoint. */
+TN_API void tn_reclaim(tn_thread *self, bool soft_too);
 
 /* Does work that is at least half due, for up to this long. Returns whether there is more. For the
  * idle end of a frame. Safepoint. */

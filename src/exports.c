@@ -1,7 +1,7 @@
 /* Every public inline path once more, as an exported function, for JITs and other languages. */
 #define TN_PRECISE_ONLY
 #define TN_PATH TN_API
-#include <tenure.h>
+#include <tenure/runtime.h>
 
 const tn_offsets *tn_inline_offsets(void) {
     static const tn_offsets offsets = {

@@ -11,8 +11,13 @@ for layer in os base heap policy threads collect inspect cycle api libgc; do
     fi
 done
 
+if grep -n '#include "' src/runtime/* | grep -v '#include "runtime/'; then
+    echo "the runtime kit must use only the public headers"
+    exit 1
+fi
+
 for folder in src/*/; do
-    basename "$folder" | grep -qxE "$allowed" || { echo "$folder is in no layer" && exit 1; }
+    basename "$folder" | grep -qxE "$allowed|runtime" || { echo "$folder is in no layer" && exit 1; }
 done
 
 if grep -rnE '#include <(sys/|linux/|unistd|signal|time)' src --exclude-dir=os; then
@@ -21,5 +26,5 @@ if grep -rnE '#include <(sys/|linux/|unistd|signal|time)' src --exclude-dir=os; 
 fi
 
 for file in src/*/*.c; do
-    grep -qF "\"${file#src/}\"" src/tenure.c src/libgc.c || { echo "no unit includes $file" && exit 1; }
+    grep -qF "\"${file#src/}\"" src/*.c || { echo "no unit includes $file" && exit 1; }
 done

@@ -25,6 +25,10 @@ typedef enum tn_strength {
 TN_API tn_ref *tn_ref_new(tn_thread *self, tn_strength strength, void *object, tn_queue *queue);
 TN_API void *tn_ref_get(tn_thread *self, tn_ref *ref);
 
+/* Whether it holds this object, or with NULL has been cleared. That does not count as a use, and a
+ * phantom one answers too. */
+TN_API bool tn_ref_refers_to(tn_thread *self, const tn_ref *ref, const void *object);
+
 /* Clears it without queueing it. */
 TN_API void tn_ref_clear(tn_thread *self, tn_ref *ref);
 

@@ -34,6 +34,13 @@ void tn_collect_young(tn_thread *self) { request_collection(self, COLLECT_YOUNG)
 void tn_collect(tn_thread *self) { request_collection(self, COLLECT_FULL); }
 void tn_compact(tn_thread *self) { request_collection(self, COLLECT_PACK); }
 
+void tn_reclaim(tn_thread *self, bool soft_too) {
+    mutator_expect_free_to_collect(mutator_of(self), "tn_reclaim");
+    collect_now(
+        mutator_of(self),
+        (pause_request){.kind = COLLECT_FULL, .cause = CAUSE_REQUEST, .clears_soft = soft_too});
+}
+
 bool tn_collect_for(tn_thread *self, uint64_t nanoseconds) {
     mutator_expect_free_to_collect(mutator_of(self), "tn_collect_for");
     uint64_t now = os_nanoseconds();

@@ -97,6 +97,10 @@ void *tn_ref_get(tn_thread *self, tn_ref *ref) {
     return read_weakly(self, &ref->referent, of);
 }
 
+bool tn_ref_refers_to(tn_thread *self, const tn_ref *ref, const void *object) {
+    return read_weakly(self, &ref->referent, strength_of(self, "tn_ref_refers_to", ref)) == object;
+}
+
 void tn_ref_clear(tn_thread *self, tn_ref *ref) {
     strength_of(self, "tn_ref_clear", ref);
     STORE(ref->referent, NULL);

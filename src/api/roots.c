@@ -56,6 +56,12 @@ tn_root *tn_add_root_callback(tn_heap *heap, const char *name, tn_trace_fn trace
         (root_source){.name = name, .kind = ROOT_CALLBACK, .start = data, .trace = trace});
 }
 
+tn_root *tn_add_forbidden_range(tn_heap *heap, const char *name, void *start, size_t bytes) {
+    return register_root(
+        heap, NULL,
+        (root_source){.name = name, .kind = ROOT_FORBIDDEN, .start = start, .count = bytes});
+}
+
 void tn_remove_root(tn_heap *heap, tn_root *root) {
     if (!root) return;
     heap_lock(heap);

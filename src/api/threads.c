@@ -1,4 +1,5 @@
 /* Entry points for threads: attachment, safepoints and the barrier's slow path. */
+#include "cycle/aftermath.h"
 #include "cycle/pause.h"
 #include "threads/barrier.h"
 #include "threads/safepoint.h"
@@ -54,6 +55,28 @@ void tn_poll_slow(tn_thread *self) {
     safepoint_poll();
     preemption_allow();
 }
+
+void tn_begin_polling(tn_thread *self) {
+    mutator *thread = mutator_of(self);
+    TN_SET_(thread->polling, thread->polling + 1);
+    TN_IN_ORDER_();
+}
+
+void tn_end_polling(tn_thread *self) {
+    mutator *thread = mutator_of(self);
+    if (!thread->polling) FATAL("tn_end_polling with no tn_begin_polling to match");
+    TN_IN_ORDER_();
+    TN_SET_(thread->polling, thread->polling - 1);
+}
+
+uint64_t tn_wait(tn_thread *self, uint32_t *word, uint32_t seen, uint64_t nanoseconds) {
+    uint64_t started = os_nanoseconds();
+    if (nanoseconds)
+        wait_safely(mutator_of(self), word, seen, nanoseconds == TN_FOREVER ? 0 : nanoseconds);
+    return nanoseconds == TN_FOREVER ? TN_FOREVER : excess(nanoseconds, os_nanoseconds() - started);
+}
+
+void tn_wake(uint32_t *word, unsigned most_threads) { os_wake_some(word, most_threads); }
 
 void tn_end_update_slow(tn_thread *self) {
     if (self->updating) return;

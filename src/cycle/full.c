@@ -90,6 +90,7 @@ void collect_fully(pause_state *now) {
         if (request->cause == CAUSE_OUTRUN && must_pack) pack(now);
         if (request->cause == CAUSE_OUTRUN && serve(now)) return;
     }
+    if (request->clears_soft) now->soft_share = 1;
     if (collect_and_meet(now, must_pack) || give_up_soft_references(now)) return;
     if (request->wanted) {
         if (heap->tight_streak < THRASHING_STREAK && hollow_out_sparse_blocks(&heap->space, 0) &&

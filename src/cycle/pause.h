@@ -31,7 +31,7 @@ typedef struct pause_request {
     const allocation *wanted; /* a full collection leaves it in its thread's `held` */
     bool starved;             /* there was no memory for it, well before the budget was spent */
     uint64_t goal;            /* if it is not zero, and less than the heap's */
-    bool then_disable;
+    bool then_disable, clears_soft;
     size_t new_limit; /* to be set if the heap then fits; zero for none */
 } pause_request;
 

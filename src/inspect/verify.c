@@ -8,6 +8,7 @@
 typedef struct verifier {
     const space *space;
     const block_map *map;
+    const tn_root *roots;
     const char *when;
     bool expects_marks;
     bool clearing;     /* weak slots may hold doomed objects */
@@ -81,10 +82,21 @@ static bool is_white(const verifier *self, cell_ref cell) {
            (!bit_test(cell.block->mark, cell.index) || (!self->sparing && is_spared(self, cell)));
 }
 
+static void check_outside(const verifier *self, const char *target) {
+    if ((uintptr_t)target == UINTPTR_MAX / UINT8_MAX * POISON)
+        fail_at(self, "dangling reference", target, "was read from a freed or moved object", "");
+    for (const tn_root *each = self->roots; target && each; each = each->next) {
+        const root_source *range = &each->source;
+        if (range->kind == ROOT_FORBIDDEN &&
+            (uintptr_t)target - (uintptr_t)range->start < range->count)
+            fail_at(self, "escaped reference", target, "is ", range->name);
+    }
+}
+
 static void check_reference(verifier *self, const char *target, const void *slot, bool interior) {
     if (!map_contains(self->map, target)) {
-        if ((uintptr_t)target != UINTPTR_MAX / UINT8_MAX * POISON) return;
-        fail_at(self, "dangling reference", target, "was read from a freed or moved object", "");
+        check_outside(self, target);
+        return;
     }
     cell_ref cell = space_find_object(self->space, target);
     if (!cell.block) fail_at(self, "dangling reference", target, "is free memory", "");
@@ -176,7 +188,7 @@ static void check_root(void *context, const root_source *source) {
     } else if (source->kind == ROOT_AMBIGUOUS) {
         scan_ambiguous_range(self->map, source->start, source->start + source->count * WORD, NULL,
                              ONLY_AMBIGUOUS(check_ambiguous), self);
-    } else {
+    } else if (source->kind != ROOT_FORBIDDEN) {
         const type *element = source->element;
         for (size_t i = 0; i < source->count; i++) {
             if (element) {
@@ -254,6 +266,7 @@ static void verify_with(const world *threads, const char *when, bool expects_mar
     size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
     verifier self = {.space = objects,
                      .map = &objects->pool.map,
+                     .roots = threads->roots,
                      .when = when,
                      .expects_marks = expects_marks,
                      .clearing = world_is_clearing(threads)};

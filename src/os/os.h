@@ -67,6 +67,7 @@ INTERNAL void os_back_off(unsigned *turns);
  * early, and leaves errno alone. */
 INTERNAL void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 INTERNAL void os_wake(uint32_t *word);
+INTERNAL void os_wake_some(uint32_t *word, unsigned most);
 
 /* In the child of a fork, where a lock may have been held by a thread that is gone. */
 INTERNAL void os_after_fork(void);

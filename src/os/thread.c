@@ -68,7 +68,11 @@ void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds) {
     futex(word, FUTEX_WAIT_PRIVATE, seen, nanoseconds ? &timeout : NULL);
 }
 
-void os_wake(uint32_t *word) { futex(word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL); }
+void os_wake_some(uint32_t *word, unsigned most) {
+    if (most) futex(word, FUTEX_WAKE_PRIVATE, most < INT_MAX ? most : INT_MAX, NULL);
+}
+
+void os_wake(uint32_t *word) { os_wake_some(word, UINT_MAX); }
 
 static pthread_mutex_t exit_key_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t exit_key;

@@ -54,6 +54,7 @@ typedef struct mutator {
     struct mutator *sibling;      /* this thread's attachment to another heap */
     unsigned attachments;
     int thread_id;
+    unsigned polling; /* while not zero, the signal is not for it */
     bool precise;
     bool preempted;     /* stopped by the signal, not at a safepoint */
     bool signalling;    /* a collector is deciding whether to send it, or sending it */

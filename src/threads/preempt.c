@@ -41,7 +41,7 @@ void preemption_unblock(void) {
 static bool can_be_preempted(const char *stack_pointer) {
     for (mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
         TN_SET_(each->visible.interrupted, each->visible.updating != 0);
-        if (each->visible.updating || stack_pointer < each->stack.low ||
+        if (each->visible.updating || TN_LOAD_(each->polling) || stack_pointer < each->stack.low ||
             stack_pointer > each->stack.high)
             return false;
     }

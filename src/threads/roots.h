@@ -8,7 +8,13 @@
 #include "heap/scan.h"
 #include "threads/mutator.h"
 
-typedef enum { ROOT_AMBIGUOUS, ROOT_REFERENCES, ROOT_VALUES, ROOT_CALLBACK } root_kind;
+typedef enum {
+    ROOT_AMBIGUOUS,
+    ROOT_REFERENCES,
+    ROOT_VALUES,
+    ROOT_CALLBACK,
+    ROOT_FORBIDDEN /* no root: `count` bytes that nothing may refer into */
+} root_kind;
 
 typedef struct root_source {
     const char *name;

@@ -129,7 +129,7 @@ void world_let_others_run(const world *threads, uint64_t deadline) {
 static bool has_stopped(const mutator *each) { return LOAD(each->visible.status) & STATUS_STOPPED; }
 
 static void interrupt(const world *threads, mutator *each) {
-    if (!threads->preempt_signal || has_stopped(each)) return;
+    if (!threads->preempt_signal || has_stopped(each) || TN_LOAD_(each->polling)) return;
     (void)EXCHANGE(each->signalling, true);
     if (!(__atomic_load_n(&each->visible.status, __ATOMIC_SEQ_CST) & STATUS_STOPPED))
         os_interrupt(each->thread_id, threads->preempt_signal, preempt_this_thread);

@@ -1,0 +1,169 @@
+/* The heap and its limits, and the memory that C code works with. */
+#include "classes/class.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+/* java.base's classes take several MiB of the heap before the program starts, so that much is added
+ * to -Xmx. A program that has filled the heap may still have to load classes and translate methods
+ * to recover, so those can draw on a reserve, in steps. */
+#define BOOT_ALLOWANCE (16 * MIB)
+#define RESERVE_STEP MIB
+enum { RESERVE_STEPS = 4 };
+
+static _Thread_local bool in_method_area;
+static unsigned reserve_steps_taken;
+static size_t heap_limit;
+
+static bool draw_on_reserve(tn_thread *self, size_t bytes, void *unused) {
+    (void)bytes, (void)unused;
+    if (!in_method_area || ACQUIRE(reserve_steps_taken) >= RESERVE_STEPS) return false;
+    return tn_set_max_heap(
+        self,
+        heap_limit + __atomic_add_fetch(&reserve_steps_taken, 1, __ATOMIC_ACQ_REL) * RESERVE_STEP);
+}
+
+/* Once the program has let go of enough. */
+static void restore_reserve(Thread *t) {
+    if (ACQUIRE(reserve_steps_taken) && tn_heap_stats(vm.heap).used_bytes < heap_limit / 4 * 3 &&
+        tn_set_max_heap(t->gc, heap_limit))
+        RELEASE(reserve_steps_taken, 0);
+}
+
+void memory_start(void) {
+    const Settings *settings = &vm.settings;
+    vm.heap = tn_heap_create(
+        &(tn_options){.max_heap = settings->max_heap ? settings->max_heap + BOOT_ALLOWANCE : 0,
+                      .pause_goal = settings->pause_goal,
+                      .log = settings->verbose_gc});
+    if (!vm.heap || !(vm.monitors = tn_monitors_new(vm.heap)) ||
+        !tn_add_roots(vm.heap, "the VM's own", &vm.roots, sizeof vm.roots / sizeof(void *),
+                      tn_reference_type(vm.heap)))
+        die("cannot make the heap");
+    heap_limit = tn_heap_stats(vm.heap).max_heap;
+    tn_on_exhaustion(vm.heap, draw_on_reserve, NULL);
+}
+
+void collect_on_request(Thread *t) {
+    tn_collect(t->gc);
+    restore_reserve(t);
+}
+
+/* ---- Objects ---- */
+
+void *allocated(Thread *t, void *made) {
+    if (LIKELY(made)) return made;
+    if (!vm.roots.heap_error) die("the heap is too small for the JDK to start");
+    throw_object(t, vm.roots.heap_error);
+}
+
+Object *new_object(Thread *t, Class *class) {
+    return allocated(t, tn_instance_new(t->gc, &class->kit));
+}
+
+Array *new_array(Thread *t, Class *array_class, int64_t length) {
+    if (UNLIKELY((uint64_t)length > INT32_MAX - 2)) {
+        if (length < 0) throw_new(t, "NegativeArraySizeException", "%ld", length);
+        throw_new(t, "OutOfMemoryError", "Requested array size exceeds VM limit");
+    }
+    Array *array = allocated(t, tn_instance_new_array(t->gc, &array_class->kit, (size_t)length));
+    array->length = length;
+    return array;
+}
+
+Array *new_bytes(Thread *t, const void *bytes, size_t count) {
+    Array *array = new_array(t, vm.byte_array, (int64_t)count);
+    memcpy(array->data, bytes, count);
+    return array;
+}
+
+Array *new_multi_array(Thread *t, Class *array_class, const int64_t *lengths, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (lengths[i] < 0) return new_array(t, array_class, lengths[i]);
+    }
+    Scope scope = scope_open(t);
+    const Value *outer = keep(t, new_array(t, array_class, *lengths));
+    for (int64_t i = 0; count > 1 && i < *lengths; i++)
+        SET_ELEMENT(t, outer->array, i,
+                    new_multi_array(t, array_class->element, lengths + 1, count - 1));
+    Array *made = outer->array;
+    scope_close(t, scope);
+    return made;
+}
+
+/* ---- The method area ---- */
+
+uint64_t enter_method_area(void) {
+    in_method_area = true;
+    return tn_area_stats_of(vm.roots.area).refusals;
+}
+
+void *leave_method_area(Thread *t, uint64_t entered, void *made) {
+    in_method_area = false;
+    if (made || tn_area_stats_of(vm.roots.area).refusals == entered) return allocated(t, made);
+    if (!vm.roots.method_area_error) die("the method area is too small for the JDK to start");
+    throw_object(t, vm.roots.method_area_error);
+}
+
+void *class_memory(Thread *t, Class *owner, size_t count, size_t size) {
+    static uint64_t nothing;
+    return count ? IN_METHOD_AREA(t, tn_class_allocate(t->gc, &owner->kit, count * size))
+                 : &nothing;
+}
+
+/* ---- Handles and scratch memory ---- */
+
+typedef struct Scratch {
+    struct Scratch *previous;
+    char bytes[];
+} Scratch;
+
+Value *keep(Thread *t, void *object) {
+    tn_handle *handle = tn_local_new(t->stack, object);
+    if (UNLIKELY(!handle)) throw_stack_overflow(t);
+    return (Value *)handle;
+}
+
+void *scratch(Thread *t, size_t count, size_t size) {
+    Scratch *made = allocated(t, calloc(1, sizeof *made + count * size));
+    made->previous = t->scratch;
+    t->scratch = made;
+    return made->bytes;
+}
+
+char *scratch_formatted(Thread *t, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = scratch(t, size, 1);
+    (void)vsnprintf(text, size, format, arguments);
+    return text;
+}
+
+char *scratch_text(Thread *t, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = scratch_formatted(t, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+void free_scratch_since(Thread *t, const Scratch *mark) {
+    for (Scratch *each; (each = t->scratch) != mark; free(each)) t->scratch = each->previous;
+}
+
+void scope_close(Thread *t, Scope scope) {
+    tn_locals_free(t->stack, (tn_handle *)(void *)scope.handles);
+    free_scratch_since(t, scope.scratch);
+}
+
+/* ---- Runtime's figures ---- */
+
+NATIVE(Runtime, maxMemory) { return of_integer((int64_t)heap_limit); }
+NATIVE(Runtime, totalMemory) { return of_integer((int64_t)heap_limit); }
+
+NATIVE(Runtime, freeMemory) {
+    size_t used = tn_heap_stats(vm.heap).object_bytes;
+    return of_integer(used < heap_limit ? (int64_t)(heap_limit - used) : 0);
+}
