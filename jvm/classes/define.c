@@ -92,7 +92,7 @@ static Class **load_interfaces(Thread *t, const Definition *what, const ClassFil
 
 static void place_statics(Thread *t, Class *class, const Layout *layout) {
     void *values = class_memory(t, class, layout->static_values, sizeof(Value));
-    FOR_EACH_FIELD(each, class) {
+    FOR_EACH_FIELD (each, class) {
         if (each->flags & ACC_STATIC)
             each->offset +=
                 (uintptr_t)(is_reference_type(*each->descriptor) ? (void *)class->kit.statics

@@ -65,9 +65,9 @@ char *type_in_words(Thread *t, const char *descriptor) {
 
 char *method_in_words(Thread *t, const Class *class, const char *name, const char *descriptor) {
     const char *parameters = "";
-    FOR_EACH_PARAMETER(each, descriptor)
-    parameters =
-        scratch_text(t, "%s%s%s", parameters, *parameters ? ", " : "", type_in_words(t, each));
+    FOR_EACH_PARAMETER (each, descriptor)
+        parameters =
+            scratch_text(t, "%s%s%s", parameters, *parameters ? ", " : "", type_in_words(t, each));
     return scratch_text(t, "%s %s%s%s(%s)", type_in_words(t, return_type_of(descriptor)),
                         class ? java_name(t, class) : "", class ? "." : "", name, parameters);
 }

@@ -6,7 +6,7 @@
          each != (class)->implemented + (class)->implemented_count; each++)
 
 static const Implementation *implementation_of(const Class *class, const Class *interface) {
-    FOR_EACH_IMPLEMENTED(each, class) {
+    FOR_EACH_IMPLEMENTED (each, class) {
         if (each->interface == interface) return each;
     }
     return NULL;
@@ -25,7 +25,7 @@ static bool is_named(const Method *method, const char *name, const char *descrip
 }
 
 Method *declared_method(const Class *class, const char *name, const char *descriptor) {
-    FOR_EACH_METHOD(each, class) {
+    FOR_EACH_METHOD (each, class) {
         if (is_named(each, name, descriptor)) return each;
     }
     return NULL;
@@ -37,7 +37,7 @@ static Method *inheritable(const Class *class, const char *name, const char *des
 }
 
 static bool is_overridden_in_another_interface(const Class *class, const Method *method) {
-    FOR_EACH_IMPLEMENTED(each, class) {
+    FOR_EACH_IMPLEMENTED (each, class) {
         if (implementation_of(each->interface, method->owner) &&
             inheritable(each->interface, method->name, method->descriptor))
             return true;
@@ -49,7 +49,7 @@ static bool is_overridden_in_another_interface(const Class *class, const Method 
 static Method *find_in_interfaces(const Class *class, const char *name, const char *descriptor,
                                   Method **rival) {
     Method *best = NULL;
-    FOR_EACH_IMPLEMENTED(each, class) {
+    FOR_EACH_IMPLEMENTED (each, class) {
         Method *method = inheritable(each->interface, name, descriptor);
         if (!method || is_overridden_in_another_interface(class, method)) continue;
         if (!best || (best->flags & ACC_ABSTRACT)) {
@@ -72,7 +72,7 @@ Method *find_method(const Class *class, const char *name, const char *descriptor
 }
 
 static Field *declared_field(const Class *class, const char *name, const char *descriptor) {
-    FOR_EACH_FIELD(each, class) {
+    FOR_EACH_FIELD (each, class) {
         if (same_text(each->name, name) && (!descriptor || same_text(each->descriptor, descriptor)))
             return each;
     }
@@ -82,7 +82,7 @@ static Field *declared_field(const Class *class, const char *name, const char *d
 Field *find_field(const Class *class, const char *name, const char *descriptor) {
     Field *field = NULL;
     for (; class && !(field = declared_field(class, name, descriptor)); class = super_of(class)) {
-        FOR_EACH_IMPLEMENTED(each, class) {
+        FOR_EACH_IMPLEMENTED (each, class) {
             if (super_of(class) && implementation_of(super_of(class), each->interface)) continue;
             if ((field = declared_field(each->interface, name, descriptor))) return field;
         }
@@ -143,7 +143,7 @@ static void build_vtable(Thread *t, Class *class) {
     uint32_t inherited = super ? super->vtable_length : 0, length = inherited;
     Method **table = scratch(t, inherited + class->file.method_count, sizeof(Method *));
     if (super) memcpy(table, super->vtable, inherited * sizeof(Method *));
-    FOR_EACH_METHOD(each, class) {
+    FOR_EACH_METHOD (each, class) {
         each->index = is_interface(class) ? (uint32_t)(each - class->file.methods) : length;
         if (is_interface(class) || (each->flags & (ACC_STATIC | ACC_PRIVATE)) || *each->name == '<')
             continue;
@@ -174,14 +174,14 @@ static void list_interfaces(Thread *t, Class *class, Class **direct, size_t coun
     for (size_t i = 0; i < count; i++) most += 1 + direct[i]->implemented_count;
     class->implemented = class_memory(t, class, most, sizeof(Implementation));
     for (size_t i = 0; i < count; i++) {
-        FOR_EACH_IMPLEMENTED(each, direct[i]) add_implemented(class, each->interface);
+        FOR_EACH_IMPLEMENTED (each, direct[i]) add_implemented(class, each->interface);
         add_implemented(class, direct[i]);
     }
     for (size_t i = 0; super && i < super->implemented_count; i++)
         add_implemented(class, super->implemented[i].interface);
     if (class->file.flags & (ACC_ABSTRACT | ACC_INTERFACE)) return;
 
-    FOR_EACH_IMPLEMENTED(each, class) methods += each->interface->file.method_count;
+    FOR_EACH_IMPLEMENTED (each, class) methods += each->interface->file.method_count;
     Method **next = class_memory(t, class, methods, sizeof(Method *));
     for (size_t i = 0; i < class->implemented_count; i++) {
         class->implemented[i].methods = next;

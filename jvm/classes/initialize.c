@@ -21,7 +21,7 @@ static void set_constant_value(Thread *t, Class *class, const Field *field) {
 }
 
 static bool has_default_methods(const Class *interface) {
-    FOR_EACH_METHOD(each, interface) {
+    FOR_EACH_METHOD (each, interface) {
         if (!(each->flags & (ACC_STATIC | ACC_ABSTRACT))) return true;
     }
     return false;
@@ -29,7 +29,7 @@ static bool has_default_methods(const Class *interface) {
 
 static void prepare(Thread *t, void *data) {
     Class *class = data;
-    FOR_EACH_FIELD(each, class) set_constant_value(t, class, each);
+    FOR_EACH_FIELD (each, class) set_constant_value(t, class, each);
     if (is_interface(class) || !super_of(class)) return;
     initialized(t, super_of(class));
     for (size_t i = 0; i < class->implemented_count; i++) {

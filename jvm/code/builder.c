@@ -299,7 +299,7 @@ void begin_pass(Builder *b) {
     clear_from(b, b->references, 0);
     unsigned local = !(method->flags & ACC_STATIC);
     set_bit(b->references, 0, local);
-    FOR_EACH_PARAMETER(each, method->descriptor) {
+    FOR_EACH_PARAMETER (each, method->descriptor) {
         set_bit(b->references, local, is_reference_type(*each));
         local += 1U + is_wide_type(*each);
     }

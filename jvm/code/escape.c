@@ -225,7 +225,7 @@ static void decide(Thread *t, void *data) {
     (void)t;
     Analysis *a = data;
     Origins sites = 0;
-    FOR_EACH_COUNTING(each, a->code) {
+    FOR_EACH_COUNTING (each, a->code) {
         a->classes[each->c] = each->pointer;
         sites |= UINT32_C(1) << each->c;
     }
@@ -241,7 +241,7 @@ void analyze_escapes(Thread *t, Method *method) {
     Scope scope = scope_open(t);
     if (!attempt(t, decide, &a)) take_exception(t);
     scope_close(t, scope);
-    FOR_EACH_COUNTING(each, a.code)
-    RELEASE(each->operation, a.in_frame >> each->c & 1 ? OP_NEW_IN_FRAME : OP_NEW);
+    FOR_EACH_COUNTING (each, a.code)
+        RELEASE(each->operation, a.in_frame >> each->c & 1 ? OP_NEW_IN_FRAME : OP_NEW);
     RELEASE(a.code->analyzed, true);
 }

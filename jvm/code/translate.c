@@ -182,7 +182,7 @@ static void call(Translator *x, unsigned bytecode) {
     const char *descriptor = member_text(b->thread, b->method->owner, callee->second).descriptor;
     char types[UINT8_MAX + 1] = "L";
     size_t count = bytecode != INVOKESTATIC && bytecode != INVOKEDYNAMIC;
-    FOR_EACH_PARAMETER(each, descriptor) {
+    FOR_EACH_PARAMETER (each, descriptor) {
         types[count++] = is_reference_type(*each) ? 'L' : 'I';
         if (is_wide_type(*each)) types[count++] = 'I';
     }

@@ -66,7 +66,7 @@ Array *listed_mirrors(Thread *t, Class *from, Reader in) {
 Array *parameter_mirrors(Thread *t, Class *from, const char *descriptor) {
     Class **classes = scratch(t, strlen(descriptor), sizeof(Class *));
     size_t count = 0;
-    FOR_EACH_PARAMETER(each, descriptor) classes[count++] = load_type(t, from->loader, each);
+    FOR_EACH_PARAMETER (each, descriptor) classes[count++] = load_type(t, from->loader, each);
     return mirrors_of(t, classes, count);
 }
 

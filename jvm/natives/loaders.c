@@ -118,7 +118,7 @@ NATIVE(System, mapLibraryName) {
 NATIVE(NativeLibraries, findBuiltinLib) {
     const char *name = name_in(t, args[0].object);
     return same_text(name, "libnio.so") || same_text(name, "libnet.so") ||
-                   same_text(name, "libzip.so")
+                   same_text(name, "libzip.so") || same_text(name, "libjimage.so")
                ? args[0]
                : NOTHING;
 }
@@ -129,3 +129,6 @@ NATIVE(NativeLibraries, load) {
                   name_in(t, args[1].object));
     return of_integer(true);
 }
+
+/* The JDK then maps its image for itself, to read java.base's resources. */
+EMPTY_NATIVE(NativeImageBuffer, getNativeMap)

@@ -145,7 +145,7 @@ NATIVE(Class, getDeclaredFields0) {
     const Class *class = THIS;
     const void **fields = scratch(t, class->file.field_count, sizeof(void *));
     int64_t count = 0;
-    FOR_EACH_FIELD(each, class) {
+    FOR_EACH_FIELD (each, class) {
         if (each->attributes && is_wanted(args, each->flags)) fields[count++] = each;
     }
     return reflect_all(t, "java/lang/reflect/Field", reflect_field, fields, count);
@@ -155,7 +155,7 @@ static Value declared_methods(Thread *t, const Value *args, bool constructors) {
     const Class *class = THIS;
     const void **methods = scratch(t, class->file.method_count, sizeof(void *));
     int64_t count = 0;
-    FOR_EACH_METHOD(each, class) {
+    FOR_EACH_METHOD (each, class) {
         if ((constructors ? same_text(each->name, "<init>") : *each->name != '<') &&
             is_wanted(args, each->flags))
             methods[count++] = each;
@@ -221,11 +221,11 @@ static Value call_reflectively(Thread *t, Method *method, const Value *receiver,
                 **next = arguments;
     Value *numbers = scratch(t, method->argument_slots, sizeof(Value)), result;
     int64_t given = boxed->array ? boxed->array->length : 0, count = 0;
-    FOR_EACH_PARAMETER(each, method->descriptor) count++;
+    FOR_EACH_PARAMETER (each, method->descriptor) count++;
     if (count != given) throw_new(t, "IllegalArgumentException", "wrong number of arguments");
     if (receiver) *next++ = receiver;
     count = 0;
-    FOR_EACH_PARAMETER(each, method->descriptor) {
+    FOR_EACH_PARAMETER (each, method->descriptor) {
         const Class *type = load_type(t, method->owner->loader, each);
         Object *object = ELEMENTS(Object *, boxed->array)[count];
         if (is_primitive(type) && !object) throw_new(t, "IllegalArgumentException", NULL);

@@ -58,29 +58,62 @@ static Object *shared_error(Thread *t, const char *class, const char *message) {
     return error->object;
 }
 
-/* System.initPhase2 would read every module of the JDK. java.base's is made by hand instead, and
- * the boot layer is empty. */
-static void define_base_module(Thread *t) {
+#define OBJECT "Ljava/lang/Object;"
+#define MAP "Ljava/util/Map;"
+#define SET "Ljava/util/Set;"
+#define REFERENCE "Ljava/lang/module/ModuleReference;"
+#define CONFIGURATION "Ljava/lang/module/Configuration;"
+#define FUNCTION "Ljava/util/function/Function;"
+#define FINDERS "jdk/internal/module/SystemModuleFinders"
+
+static const Value *kept_result(Thread *t, const char *class, const char *name,
+                                const char *descriptor, const Value *const *arguments) {
+    return keep(t, call_static(t, class, name, descriptor, arguments).object);
+}
+
+static const Value *define_base_module(Thread *t) {
     Bytes info = read_boot_class(t, "module-info");
-    const Value *buffer =
-        keep(t, call_static(t, "java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;",
-                            WITH(keep(t, new_bytes(t, info.start, info.length))))
-                    .object);
-    const Value *descriptor =
-        keep(t, call_static(t, "java/lang/module/ModuleDescriptor", "read",
-                            "(Ljava/nio/ByteBuffer;)" DESCRIPTOR, WITH(buffer))
-                    .object);
-    const Value *layer = keep(
-        t,
-        call_static(t, "java/lang/ModuleLayer", "empty", "()Ljava/lang/ModuleLayer;", NULL).object);
-    const Value *module =
-        keep(t, construct(t, "java/lang/Module",
-                          "(Ljava/lang/ModuleLayer;Ljava/lang/ClassLoader;" DESCRIPTOR
-                          "Ljava/net/URI;)V",
-                          WITH(layer, NULL_OBJECT, descriptor, NULL_OBJECT)));
-    call_static(t, "java/lang/Module", "initExports", "(" MODULE "Ljava/util/Map;)V",
-                WITH(module, keep(t, construct(t, "java/util/HashMap", "()V", NULL))));
-    set_static(t, "java/lang/System", "bootLayer", *layer);
+    const Value *buffer = kept_result(t, "java/nio/ByteBuffer", "wrap", "([B)Ljava/nio/ByteBuffer;",
+                                      WITH(keep(t, new_bytes(t, info.start, info.length))));
+    const Value *descriptor = kept_result(t, "java/lang/module/ModuleDescriptor", "read",
+                                          "(Ljava/nio/ByteBuffer;)" DESCRIPTOR, WITH(buffer));
+    call_static(t, "jdk/internal/module/Modules", "defineModule",
+                "(Ljava/lang/ClassLoader;" DESCRIPTOR "Ljava/net/URI;)" MODULE,
+                WITH(NULL_OBJECT, descriptor, NULL_OBJECT));
+    const Value *reference = kept_result(
+        t, FINDERS, "toModuleReference",
+        "(" DESCRIPTOR
+        "Ljdk/internal/module/ModuleTarget;Ljdk/internal/module/ModuleHashes;Ljdk/internal/module/"
+        "ModuleHashes$HashSupplier;Ljdk/internal/module/ModuleResolution;)" REFERENCE,
+        WITH(descriptor, NULL_OBJECT, NULL_OBJECT, NULL_OBJECT, NULL_OBJECT));
+    call_static(t, "jdk/internal/loader/BootLoader", "loadModule", "(" REFERENCE ")V",
+                WITH(reference));
+    return reference;
+}
+
+/* In place of System.initPhase2, which would read every module of the JDK: a boot layer of
+ * java.base alone. */
+static void define_boot_layer(Thread *t) {
+    const Value *base = define_base_module(t), *name = keep(t, new_string(t, "java.base"));
+    const Value *finder = keep(
+        t, construct(t, FINDERS "$SystemModuleFinder", "(" SET MAP ")V",
+                     WITH(kept_result(t, "java/util/Set", "of", "(" OBJECT ")" SET, WITH(base)),
+                          kept_result(t, "java/util/Map", "of", "(" OBJECT OBJECT ")" MAP,
+                                      WITH(name, base)))));
+    const Value *reads =
+        kept_result(t, "java/util/Map", "of", "(" OBJECT OBJECT ")" MAP,
+                    WITH(name, kept_result(t, "java/util/Set", "of", "()" SET, NULL)));
+    const Value *graph =
+        keep(t, construct(t, "java/lang/module/Configuration",
+                          "(Ljava/lang/module/ModuleFinder;" MAP ")V", WITH(finder, reads)));
+    const Value *loaders = kept_result(t, "jdk/internal/module/ModuleLoaderMap", "mappingFunction",
+                                       "(" CONFIGURATION ")" FUNCTION, WITH(graph));
+    Value layer = call_virtual(
+        t, "java/lang/ModuleLayer", "defineModules",
+        "(" CONFIGURATION FUNCTION ")Ljava/lang/ModuleLayer;",
+        WITH(kept_result(t, "java/lang/ModuleLayer", "empty", "()Ljava/lang/ModuleLayer;", NULL),
+             graph, loaders));
+    set_static(t, "java/lang/System", "bootLayer", layer);
     call_static(t, "jdk/internal/misc/VM", "initLevel", "(I)V", WITH(INTEGER(2)));
 }
 
@@ -108,7 +141,7 @@ static void start_jdk(Thread *t, void *unused) {
     boot_class(t, "java/lang/ref/Finalizer");
     call_static(t, "java/lang/System", "initPhase1", "()V", NULL);
 
-    define_base_module(t);
+    define_boot_layer(t);
     vm.roots.system_loader = call_static(t, "jdk/internal/loader/ClassLoaders", "appClassLoader",
                                          "()Ljava/lang/ClassLoader;", NULL)
                                  .object;

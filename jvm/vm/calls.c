@@ -9,7 +9,7 @@ Value call_method(Thread *t, Method *method, const Value *const *arguments) {
     if (!frame) throw_stack_overflow(t);
     Value *slot = (Value *)frame->slots;
     if (!(method->flags & ACC_STATIC)) *slot++ = **arguments++;
-    FOR_EACH_PARAMETER(each, method->descriptor) {
+    FOR_EACH_PARAMETER (each, method->descriptor) {
         *slot = **arguments++;
         slot += 1 + is_wide_type(*each);
     }
@@ -57,7 +57,7 @@ Object *construct(Thread *t, const char *class, const char *descriptor,
     Method *constructor = known_method(t, class, "<init>", descriptor);
     const Value *all[1 + MOST_PARAMETERS] = {keep(t, new_object(t, constructor->owner))},
                          **next = all + 1;
-    FOR_EACH_PARAMETER(each, descriptor) *next++ = *arguments++;
+    FOR_EACH_PARAMETER (each, descriptor) *next++ = *arguments++;
     call_method(t, constructor, all);
     return (*all)->object;
 }

@@ -23,7 +23,7 @@ void trace_frame_objects(tn_visitor *visitor, const vm_stack *stack) {
     for (frame_object *each = stack->newest; each; each = each->previous) {
         if (stack->map && stack->map(each->frame).dead_sites >> each->site & 1)
             each->references = 0;
-        FOR_EACH_SET(word, each->references) visit_slot(visitor, stack, words_of(each) + word);
+        FOR_EACH_SET (word, each->references) visit_slot(visitor, stack, words_of(each) + word);
     }
 }
 

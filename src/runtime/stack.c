@@ -22,7 +22,7 @@ static void trace_frame(tn_visitor *visitor, const vm_stack *stack, tn_frame *fr
                                      : (const uint64_t *)(frame->slots + frame->slot_count);
     tn_visit(visitor, &frame->constants);
     for (size_t first = 0; map && first < frame->slot_count; first += 64) {
-        FOR_EACH_SET(bit, map[first / 64]) {
+        FOR_EACH_SET (bit, map[first / 64]) {
             if (first + bit < frame->slot_count)
                 visit_slot(visitor, stack, &frame->slots[first + bit]);
         }
