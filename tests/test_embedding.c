@@ -87,6 +87,20 @@ TEST(an_immovable_object_never_moves_and_dies_as_usual) {
     }
 }
 
+TEST(a_few_immovable_survivors_in_each_period_do_not_take_a_block_each) {
+    enum { PERIODS = 500 };
+    OPEN_HEAP(PRECISE | STEADY, .max_heap = 64 * MIB, .tenuring_age = 1);
+    tn_type fixed = tn_immovable(heap, node_type);
+    size_t before = stats().used_bytes;
+    for (int i = 0; i < PERIODS; i++) {
+        Node *node = tn_new(self, fixed);
+        node->left = roots[0];
+        roots[0] = node;
+        tn_collect_young(self);
+    }
+    assert_in_range(stats().used_bytes - before, 0, MIB);
+}
+
 static bool stop_pinning;
 
 static void *keep_a_buffer_pinned(void *unused) {

@@ -97,6 +97,10 @@ static bool should_spare_blocks(const tn_heap *heap, const allocation *wanted, s
            heap->budget.eden_bins > MANY_BINS && pool_room(memory) < memory->limit / 4;
 }
 
+/* One survivor keeps a block of these for good, so a fresh block for each period would leave ever
+ * more holes. Those with destructors are left to die young. */
+static bool fills_holes_first(const type *of) { return of->immovable && !of->destroy; }
+
 static size_t reserve_for(const tn_heap *heap, const mutator *thread, urgency need) {
     const space *objects = &heap->space;
     bool for_finalizers =
@@ -116,7 +120,8 @@ static size_t grant_lease(tn_heap *heap, const allocation *wanted, size_t cells,
     bin *owner = wanted->bin;
     size_t reserve = reserve_for(heap, wanted->thread, need), bytes = 0;
 
-    if (plan->untraced || should_spare_blocks(heap, wanted, cells)) {
+    if (plan->untraced || should_spare_blocks(heap, wanted, cells) ||
+        (owner->hole_cells && fills_holes_first(wanted->type))) {
         bytes = lease_holes(objects, buffer, owner, cells);
     } else if (young_skips(heap->young, owner->streak, plan->period)) {
         bytes = lease_old(objects, buffer, owner, cells, reserve);
