@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(Tenure VERSION 0.1.0 DESCRIPTION "A generational garbage collector for C" LANGUAGES C)
 
 option(TENURE_BUILD_TESTS "Build the tests and examples; they need cmocka and a C++ compiler" OFF)
+option(TENURE_BUILD_JVM "Build tenure-jvm, if there is a JDK 17" ${PROJECT_IS_TOP_LEVEL})
 option(TENURE_WERROR "Treat warnings in Tenure's own code as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -63,7 +64,7 @@ set_target_properties(gc PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
 
 include(cmake/install.cmake)
 
-if(PROJECT_IS_TOP_LEVEL)
+if(TENURE_BUILD_JVM)
   add_subdirectory(jvm)
 endif()
 

@@ -1,15 +1,17 @@
 # Shortcuts over CMake. Each installs the Debian packages that it lacks.
 
 BUILD_PACKAGES = gcc libc6-dev make cmake
+JVM_PACKAGES = openjdk-17-jdk-headless libzip-dev zlib1g-dev
+JDK_17 = $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk-*/bin/javac))
 JOBS = $(shell nproc)
 COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs=build/release/libtenure.a
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 
-.PHONY: all install demo test test-build bench bench-libgc bench-pauses bench-features docs format clean
+.PHONY: all install demo test test-build bench bench-libgc bench-jvm bench-pauses bench-features docs format clean
 
 all:
-	@tools/need $(BUILD_PACKAGES)
+	@tools/need $(BUILD_PACKAGES) $(if $(JDK_17),$(JVM_PACKAGES))
 	@cmake -S . -B build/release -DCMAKE_BUILD_TYPE=Release --log-level=WARNING
 	@cmake --build build/release -- --no-print-directory
 
@@ -23,7 +25,7 @@ demo: all
 	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
+	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 
@@ -39,6 +41,12 @@ bench: all
 bench-libgc: all
 	@tools/need python3 libgc-dev
 	bench/compare --backend bench/c/mem_libgc.h --libs="-Lbuild/release/tenure -lgc -Wl,-rpath,$(CURDIR)/build/release/tenure" --peers libgc --heap $(HEAP) $(BENCH_FLAGS)
+
+# The Java workloads on tenure-jvm and on `java -Xint`. It takes most of an hour.
+bench-jvm:
+	@tools/need python3 $(JVM_PACKAGES)
+	@$(MAKE) --no-print-directory all
+	bench/compare --jvm build/release/tenure-jvm --heap default --timeout 300 --warmup 2 $(BENCH_FLAGS)
 
 # What the workloads do not show of pauses: see bench/pauses.c.
 bench-pauses: all

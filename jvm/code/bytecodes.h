@@ -18,6 +18,7 @@ enum {
     ILOAD,
     ILOAD_0 = 26,
     IALOAD = 46,
+    AALOAD = 50,
     ISTORE = 54,
     ISTORE_0 = 59,
     IASTORE = 79,

@@ -17,9 +17,10 @@
 #define ARITHMETIC_(X, T)                                                                 \
     WITH_CONSTANT_(X, ADD_##T)                                                            \
     WITH_CONSTANT_(X, SUB_##T)                                                            \
-    WITH_CONSTANT_(X, MUL_##T) WITH_CONSTANT_(X, DIV_##T) WITH_CONSTANT_(X, REM_##T)      \
-        WITH_CONSTANT_(X, SHL_##T) WITH_CONSTANT_(X, SHR_##T) WITH_CONSTANT_(X, USHR_##T) \
-            WITH_CONSTANT_(X, AND_##T) WITH_CONSTANT_(X, OR_##T) WITH_CONSTANT_(X, XOR_##T)
+    WITH_CONSTANT_(X, MUL_##T)                                                            \
+    WITH_CONSTANT_(X, DIV_##T) WITH_CONSTANT_(X, REM_##T) WITH_CONSTANT_(X, SHL_##T)      \
+        WITH_CONSTANT_(X, SHR_##T) WITH_CONSTANT_(X, USHR_##T) WITH_CONSTANT_(X, AND_##T) \
+            WITH_CONSTANT_(X, OR_##T) WITH_CONSTANT_(X, XOR_##T)
 #define REAL_ARITHMETIC_(X, T) \
     X(ADD_##T) X(SUB_##T) X(MUL_##T) X(DIV_##T) X(REM_##T) X(NEG_##T) X(COMPARE_##T)
 
@@ -102,6 +103,13 @@ static inline const uint64_t *map_at(const Code *code, size_t index) {
     return code->maps + (size_t)code->notes[index].map * code->map_words;
 }
 
+/* Linking does not change an instruction's length. */
+static inline size_t next_index(const Code *code, size_t index) {
+    const Instruction *each = &code->instructions[index];
+    return has_arguments(ACQUIRE(each->operation)) ? index_of(code, after_arguments(each))
+                                                   : index + 1;
+}
+
 static inline unsigned position_in(const tn_frame *frame) {
     const Code *code = ((const Method *)frame->method)->code;
     return code->notes[index_of(code, frame->pc)].position;
@@ -128,6 +136,11 @@ Operation link_instruction(Thread *t, Instruction *pc);
 
 /* Turns each NEW_COUNTING in the method into NEW or NEW_IN_FRAME. */
 void analyze_escapes(Thread *t, Method *method);
+
+/* ---- null_messages.c ---- */
+
+/* For the top frame's instruction. */
+_Noreturn void throw_null_operand(Thread *t);
 
 /* ---- interpret.c and unwind.c ---- */
 

@@ -154,13 +154,6 @@ static Origins follow(Analysis *a, Operation operation, const Instruction *each,
     return FOREIGN;
 }
 
-/* Linking does not change an instruction's length. */
-static size_t next_index(const Code *code, size_t index) {
-    const Instruction *each = &code->instructions[index];
-    return has_arguments(ACQUIRE(each->operation)) ? index_of(code, after_arguments(each))
-                                                   : index + 1;
-}
-
 #define FOR_EACH_COUNTING(each, code)                                                     \
     for (Instruction *each = (code)->instructions; index_of(code, each) < (code)->length; \
          each = (code)->instructions + next_index(code, index_of(code, each)))            \

@@ -324,16 +324,19 @@ CAST:
     NEXT();
     COMPUTE(INSTANCE_OF, of_integer(is_instance(B.object, pc->pointer)))
 ENTER:
+    CHECK_NULL(B.object);
     SAVE();
-    enter_monitor(t, non_null(t, B.object));
+    enter_monitor(t, B.object);
     NEXT();
 EXIT:
+    CHECK_NULL(B.object);
     SAVE();
-    exit_monitor(t, non_null(t, B.object));
+    exit_monitor(t, B.object);
     NEXT();
 THROW:
+    CHECK_NULL(B.object);
     SAVE();
-    throw_object(t, non_null(t, B.object));
+    throw_object(t, B.object);
 
     /* ---- Calls ---- */
 
@@ -402,7 +405,7 @@ RETURN_VOID:
 
 null_pointer:
     SAVE();
-    throw_null_pointer(t);
+    throw_null_operand(t);
 bad_index:
     SAVE();
     throw_bad_index(t, C.integer, B.array->length);

@@ -4,43 +4,61 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* java.base's classes take several MiB of the heap before the program starts, so that much is added
- * to -Xmx. A program that has filled the heap may still have to load classes and translate methods
- * to recover, so those can draw on a reserve, in steps. */
-#define BOOT_ALLOWANCE (16 * MIB)
-#define RESERVE_STEP MIB
-enum { RESERVE_STEPS = 4 };
+/* A program expects to have all of -Xmx for its objects. So the heap's limit is that, with a margin
+ * for part-filled blocks and the collector's tables, and with what the classes take that can never
+ * be unloaded. Other classes count against -Xmx.
+ *
+ * A program that has filled the heap may still have to load classes and translate methods to
+ * recover. Those can draw on a reserve. */
+#define MARGIN (16 * MIB)
+#define RESERVE (4 * MIB)
+#define LIMIT_STEP MIB
+#define MOST_ADDED (1024 * MIB)
 
 static _Thread_local bool in_method_area;
-static unsigned reserve_steps_taken;
-static size_t heap_limit;
+static size_t permanent_bytes, reserve_taken, program_limit;
+static bool limit_is_ours; /* and not the default, or that of TENURE_OPTIONS */
+
+static bool adjust_limit(tn_thread *self) {
+    size_t classes = (ACQUIRE(permanent_bytes) / LIMIT_STEP + 1) * LIMIT_STEP;
+    size_t added = MARGIN + classes + classes / 4 + ACQUIRE(reserve_taken);
+    return limit_is_ours && added <= MOST_ADDED && tn_set_max_heap(self, program_limit + added);
+}
 
 static bool draw_on_reserve(tn_thread *self, size_t bytes, void *unused) {
     (void)bytes, (void)unused;
-    if (!in_method_area || ACQUIRE(reserve_steps_taken) >= RESERVE_STEPS) return false;
-    return tn_set_max_heap(
-        self,
-        heap_limit + __atomic_add_fetch(&reserve_steps_taken, 1, __ATOMIC_ACQ_REL) * RESERVE_STEP);
+    if (!in_method_area || ACQUIRE(reserve_taken) >= RESERVE) return false;
+    __atomic_add_fetch(&reserve_taken, LIMIT_STEP, __ATOMIC_ACQ_REL);
+    return adjust_limit(self);
 }
 
 /* Once the program has let go of enough. */
 static void restore_reserve(Thread *t) {
-    if (ACQUIRE(reserve_steps_taken) && tn_heap_stats(vm.heap).used_bytes < heap_limit / 4 * 3 &&
-        tn_set_max_heap(t->gc, heap_limit))
-        RELEASE(reserve_steps_taken, 0);
+    tn_stats now = tn_heap_stats(vm.heap);
+    if (!ACQUIRE(reserve_taken) || now.used_bytes + 2 * RESERVE > now.max_heap) return;
+    RELEASE(reserve_taken, 0);
+    adjust_limit(t->gc);
+}
+
+static void count_if_permanent(Thread *t, const Class *owner, size_t bytes) {
+    if (owner->kit.loader != vm.boot_loader && owner->kit.loader != vm.app_loader) return;
+    size_t total = __atomic_add_fetch(&permanent_bytes, bytes, __ATOMIC_ACQ_REL);
+    if (total == bytes || total / LIMIT_STEP != (total - bytes) / LIMIT_STEP) adjust_limit(t->gc);
 }
 
 void memory_start(void) {
     const Settings *settings = &vm.settings;
     vm.heap = tn_heap_create(
-        &(tn_options){.max_heap = settings->max_heap ? settings->max_heap + BOOT_ALLOWANCE : 0,
+        &(tn_options){.max_heap = settings->max_heap ? settings->max_heap + MOST_ADDED : 0,
                       .pause_goal = settings->pause_goal,
                       .log = settings->verbose_gc});
     if (!vm.heap || !(vm.monitors = tn_monitors_new(vm.heap)) ||
         !tn_add_roots(vm.heap, "the VM's own", &vm.roots, sizeof vm.roots / sizeof(void *),
                       tn_reference_type(vm.heap)))
         die("cannot make the heap");
-    heap_limit = tn_heap_stats(vm.heap).max_heap;
+    program_limit = tn_heap_stats(vm.heap).max_heap;
+    limit_is_ours = settings->max_heap && program_limit == settings->max_heap + MOST_ADDED;
+    if (limit_is_ours) program_limit = settings->max_heap;
     tn_on_exhaustion(vm.heap, draw_on_reserve, NULL);
 }
 
@@ -107,6 +125,7 @@ void *leave_method_area(Thread *t, uint64_t entered, void *made) {
 
 void *class_memory(Thread *t, Class *owner, size_t count, size_t size) {
     static uint64_t nothing;
+    count_if_permanent(t, owner, count * size);
     return count ? IN_METHOD_AREA(t, tn_class_allocate(t->gc, &owner->kit, count * size))
                  : &nothing;
 }
@@ -160,10 +179,11 @@ void scope_close(Thread *t, Scope scope) {
 
 /* ---- Runtime's figures ---- */
 
-NATIVE(Runtime, maxMemory) { return of_integer((int64_t)heap_limit); }
-NATIVE(Runtime, totalMemory) { return of_integer((int64_t)heap_limit); }
+NATIVE(Runtime, maxMemory) { return of_integer((int64_t)program_limit); }
+BIND_NATIVE(Runtime, totalMemory, Runtime_maxMemory)
 
 NATIVE(Runtime, freeMemory) {
-    size_t used = tn_heap_stats(vm.heap).object_bytes;
-    return of_integer(used < heap_limit ? (int64_t)(heap_limit - used) : 0);
+    int64_t limit = (int64_t)program_limit,
+            used = (int64_t)(tn_heap_stats(vm.heap).object_bytes - ACQUIRE(permanent_bytes));
+    return of_integer(used < 0 ? limit : used > limit ? 0 : limit - used);
 }
