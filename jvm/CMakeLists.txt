@@ -24,9 +24,6 @@ target_compile_definitions(tenure-jvm PRIVATE JAVA_HOME="${TENURE_JAVA_HOME}")
 # It uses GNU C's computed gotos and case ranges, reads slots as several types, and keeps Java's rounding.
 target_compile_options(tenure-jvm PRIVATE -Wno-pedantic -Wno-missing-field-initializers -fno-strict-aliasing
                        -ffp-contract=off $<$<NOT:$<CONFIG:Debug>>:-O2>)
-# Or gcc merges the interpreter's jumps into one, which a CPU cannot predict.
-set_source_files_properties(code/interpret.c PROPERTIES COMPILE_OPTIONS
-                            "$<$<C_COMPILER_ID:GNU>:-fno-crossjumping;-fno-gcse;-fno-tree-vectorize>")
 target_link_libraries(tenure-jvm PRIVATE tenure_static ${ZIP_LIBRARY} ZLIB::ZLIB m)
 set_target_properties(tenure-jvm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS tenure-jvm)

@@ -327,7 +327,7 @@ Method *handle_target(Object *method_handle);
 Method *method_in(Object *mirror);
 Field *field_in(Object *mirror);
 Array *parameter_mirrors(Thread *t, Class *from, const char *descriptor);
-Array *listed_mirrors(Thread *t, Class *from, Reader count_and_indexes);
+Array *listed_mirrors(Thread *t, Class *from, Reader in);
 Object *instantiate(Thread *t, Class *class);
 Array *new_array_of(Thread *t, const char *boot_element, int64_t length);
 

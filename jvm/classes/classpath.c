@@ -41,12 +41,13 @@ static void add_place(const char *path) {
     }
     Place **end = &class_path;
     while (*end) end = &(*end)->next;
-    if (!(*end = malloc(sizeof **end))) die("out of memory");
-    **end = (Place){path, archive, NULL};
+    char *kept = strdup(path);
+    if (!kept || !(*end = malloc(sizeof **end))) die("out of memory");
+    **end = (Place){kept, archive, NULL};
 }
 
 void open_class_paths(void) {
-    char *path, *rest = strdup(vm.settings.class_path);
+    char *path, *list = strdup(vm.settings.class_path), *rest = list;
     if (!rest || asprintf(&path, "%s/jmods/java.base.jmod", vm.settings.java_home) < 0)
         die("out of memory");
     zip_error_t error;
@@ -55,6 +56,7 @@ void open_class_paths(void) {
     if (!java_base.archive)
         die("cannot read %s: %s. It is part of a JDK 17.", path, zip_error_strerror(&error));
     for (const char *each; (each = strsep(&rest, ":"));) add_place(*each ? each : ".");
+    free(list);
 }
 
 /* ---- Reading ---- */

@@ -63,7 +63,8 @@ static Method *find_in_interfaces(const Class *class, const char *name, const ch
 
 Method *find_method(const Class *class, const char *name, const char *descriptor) {
     if (*name == '<') return declared_method(class, name, descriptor);
-    for (const Class *each = class; each; each = super_of(each)) {
+    for (uint32_t above = 0; above <= class->depth; above++) {
+        const Class *each = class->ancestors[class->depth - above];
         Method *method = declared_method(each, name, descriptor);
         if (method && (each == class || !is_interface(class) || (method->flags & ACC_PUBLIC)))
             return method;
@@ -112,8 +113,8 @@ Method *select_method(Thread *t, const Class *receiver, Method *method) {
         throw_new(t, "IncompatibleClassChangeError",
                   "Class %s does not implement the requested interface %s", java_name(t, receiver),
                   java_name(t, method->owner));
-    for (const Class *each = receiver; each && !chosen; each = super_of(each))
-        chosen = inheritable(each, method->name, method->descriptor);
+    for (uint32_t depth = receiver->depth + 1; depth-- && !chosen;)
+        chosen = inheritable(receiver->ancestors[depth], method->name, method->descriptor);
     if (!chosen) chosen = find_in_interfaces(receiver, method->name, method->descriptor, &rival);
     if (rival)
         throw_new(t, "IncompatibleClassChangeError", "Conflicting default methods: %s.%s %s.%s",

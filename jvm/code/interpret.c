@@ -2,6 +2,12 @@
  *
  * Whatever may reach a safepoint or throw first saves the pc, which selects the frame's map, and
  * reads its operands from their slots again afterwards. */
+
+/* Or gcc merges the jumps into one, which a CPU cannot predict. */
+#ifndef __clang__
+#pragma GCC optimize("no-crossjumping", "no-gcse", "no-tree-vectorize")
+#endif
+
 #include "code/code.h"
 
 #include <math.h>
@@ -81,10 +87,10 @@ enum { ALLOCATIONS_BEFORE_ANALYSIS = 64 };
 #define CHECK_INDEX()    \
     CHECK_NULL(B.array); \
     if (UNLIKELY((uint64_t)C.integer >= (uint64_t)B.array->length)) goto bad_index
-#define LOAD(name, type)                            \
-    name:                                           \
-    CHECK_INDEX();                                  \
-    A.integer = ELEMENTS(type, B.array)[C.integer]; \
+#define LOAD(name, type)                                     \
+    name:                                                    \
+    CHECK_INDEX();                                           \
+    A.integer = (int64_t)ELEMENTS(type, B.array)[C.integer]; \
     NEXT();
 #define STORE(name, type)                                                      \
     name:                                                                      \
@@ -93,10 +99,10 @@ enum { ALLOCATIONS_BEFORE_ANALYSIS = 64 };
     NEXT();
 
 #define IN_OBJECT(type) (*(type *)(void *)((char *)B.object + pc->number))
-#define GET(name, type)          \
-    name:                        \
-    CHECK_NULL(B.object);        \
-    A.integer = IN_OBJECT(type); \
+#define GET(name, type)                   \
+    name:                                 \
+    CHECK_NULL(B.object);                 \
+    A.integer = (int64_t)IN_OBJECT(type); \
     NEXT();
 #define PUT(name, type)                \
     name:                              \

@@ -62,7 +62,8 @@ static void arithmetic(Builder *b, unsigned bytecode) {
     if (bytecode >= ISHL) {
         unsigned which = (bytecode - ISHL) / 2;
         char type = TYPES[bytecode % 2];
-        integer_arithmetic(b, 5 + which, type, which < 3 ? 'I' : type);
+        bool shifts = which < 3;
+        integer_arithmetic(b, 5 + which, type, TYPES[shifts ? 0 : bytecode % 2]);
         return;
     }
     unsigned which = (bytecode - IADD) / 4;
@@ -228,10 +229,10 @@ static void use_local(Translator *x, unsigned bytecode, bool wide) {
     }
 }
 
-static void translate_bytecode(Translator *x, unsigned bytecode) {
+/* The bytecodes come in two halves: those up to the comparisons only move and compute values. */
+static void translate_computation(Translator *x, unsigned bytecode) {
     Builder *b = &x->b;
     switch (bytecode) {
-    case NOP: break;
     case ACONST_NULL: push_known(b, 'L', 0); break;
     case ICONST_M1 ... LCONST_0 - 1: push_known(b, 'I', (int)bytecode - ICONST_M1 - 1); break;
     case LCONST_0 ... FCONST_0 - 1: push_known(b, 'J', bytecode - LCONST_0); break;
@@ -246,7 +247,6 @@ static void translate_bytecode(Translator *x, unsigned bytecode) {
     case ILOAD ... ILOAD_0 - 1:
     case ISTORE ... ISTORE_0 - 1:
     case IINC: use_local(x, bytecode, false); break;
-    case WIDE: use_local(x, read_u1(&x->in), true); break;
     case ILOAD_0 ... IALOAD - 1:
         push_local(b, TYPES[(bytecode - ILOAD_0) / 4], (bytecode - ILOAD_0) % 4);
         break;
@@ -270,6 +270,15 @@ static void translate_bytecode(Translator *x, unsigned bytecode) {
     case DCMPL ... DCMPG:
         binary(b, OP_COMPARE_D, 'D', 'D', 'I')->number = bytecode == DCMPG ? 1 : -1;
         break;
+    default: break;
+    }
+}
+
+static void translate_bytecode(Translator *x, unsigned bytecode) {
+    Builder *b = &x->b;
+    switch (bytecode) {
+    case NOP ... DCMPG: translate_computation(x, bytecode); break;
+    case WIDE: use_local(x, read_u1(&x->in), true); break;
     case IFEQ ... IF_ICMPEQ - 1: compare_and_jump(x, bytecode - IFEQ, 'I', true); break;
     case IF_ICMPEQ ... IF_ACMPEQ - 1: compare_and_jump(x, bytecode - IF_ICMPEQ, 'I', false); break;
     case IF_ACMPEQ ... GOTO - 1: compare_and_jump(x, bytecode - IF_ACMPEQ, 'L', false); break;

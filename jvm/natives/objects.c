@@ -39,7 +39,8 @@ NATIVE(Object, clone) {
     }
     if (!is_subtype(class, boot_class(t, "java/lang/Cloneable")))
         throw_new(t, "CloneNotSupportedException", "%s", java_name(t, class));
-    Object *copy = memcpy(new_object(t, class), args[0].object, class->kit.instance_size);
+    Object *copy = new_object(t, class);
+    memcpy(copy, args[0].object, class->kit.instance_size);
     return of_object(class->has_finalizer ? register_finalizer(t, copy) : copy);
 }
 

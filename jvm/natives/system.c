@@ -71,7 +71,7 @@ NATIVE(Raw, platformProperties) {
 NATIVE(Raw, vmProperties) {
     const Settings *settings = &vm.settings;
     const char *const own[] = {"java.vm.name=Tenure JVM",
-                               "java.vm.version=" TN_VERSION,
+                               scratch_text(t, "java.vm.version=%s", TN_VERSION),
                                "java.vm.vendor=Tenure",
                                "java.vm.info=interpreted mode",
                                "java.vm.specification.name=Java Virtual Machine Specification",

@@ -1,18 +1,21 @@
 /* Calls from C into Java, and the boxing that reflective ones need. */
 #include "code/code.h"
 
+static void pass_arguments(const Method *method, const Value *const *arguments, Value *slot) {
+    if (!(method->flags & ACC_STATIC)) *slot++ = **arguments++;
+    FOR_EACH_PARAMETER (each, method->descriptor) {
+        *slot = **arguments++;
+        slot += 1 + is_wide_type(*each);
+    }
+}
+
 Value call_method(Thread *t, Method *method, const Value *const *arguments) {
     if ((const char *)__builtin_frame_address(0) < t->c_stack_limit) throw_stack_overflow(t);
     translate(t, method);
     tn_frame *frame =
         tn_frame_push(t->stack, method, method->owner, method->local_count, method->operand_count);
     if (!frame) throw_stack_overflow(t);
-    Value *slot = (Value *)frame->slots;
-    if (!(method->flags & ACC_STATIC)) *slot++ = **arguments++;
-    FOR_EACH_PARAMETER (each, method->descriptor) {
-        *slot = **arguments++;
-        slot += 1 + is_wide_type(*each);
-    }
+    if (arguments) pass_arguments(method, arguments, (Value *)frame->slots);
     frame->pc = method->entry;
     return run_frame(t);
 }
@@ -53,10 +56,9 @@ Value call_virtual(Thread *t, const char *class, const char *name, const char *d
 
 Object *construct(Thread *t, const char *class, const char *descriptor,
                   const Value *const *arguments) {
-    enum { MOST_PARAMETERS = 15 };
     Method *constructor = known_method(t, class, "<init>", descriptor);
-    const Value *all[1 + MOST_PARAMETERS] = {keep(t, new_object(t, constructor->owner))},
-                         **next = all + 1;
+    const Value **all = scratch(t, constructor->argument_slots, sizeof(Value *)), **next = all;
+    *next++ = keep(t, new_object(t, constructor->owner));
     FOR_EACH_PARAMETER (each, descriptor) *next++ = *arguments++;
     call_method(t, constructor, all);
     return (*all)->object;

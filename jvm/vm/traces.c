@@ -52,7 +52,7 @@ static void fill_trace(Thread *t, const tn_frame *top, Value *trace) {
     trace->array = new_array(t, vm.object_array, 1 + depth);
     Array *places = new_array(t, array_of(t, vm.primitives['J']), 2 * depth);
     SET_ELEMENT(t, trace->array, 0, places);
-    for (int64_t i = 0; i < depth; top = top->caller) {
+    for (int64_t i = 0; top->method && i < depth; top = top->caller) {
         const Method *method = top->method;
         if (!is_shown(t, method)) continue;
         ELEMENTS(const Method *, places)[2 * i] = method;
@@ -122,4 +122,5 @@ NATIVE(StackTraceElement, initStackTraceElements) {
     return NOTHING;
 }
 
+/* The interpreter gives one its message as it throws it. */
 EMPTY_NATIVE(NullPointerException, getExtendedNPEMessage)
