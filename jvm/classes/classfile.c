@@ -310,7 +310,9 @@ static void read_methods(Parser *p) {
         each->argument_slots =
             (uint16_t)(parameter_slots(each->descriptor) + !(each->flags & ACC_STATIC));
         each->polymorphism = (uint8_t)polymorphism_of(p, each);
-        read_code(p, each);
+        bool intrinsic = p->boot && same_text(file->name, "java/lang/Math") &&
+                         starts_with(each->descriptor, "(D") && find_native(each);
+        if (!intrinsic) read_code(p, each);
     }
 }
 

@@ -20,8 +20,9 @@
     WITH_CONSTANT_(X, MUL_##T)                                                        \
     WITH_CONSTANT_(X, DIV_##T)                                                        \
     WITH_CONSTANT_(X, REM_##T)                                                        \
-    WITH_CONSTANT_(X, SHL_##T) WITH_CONSTANT_(X, SHR_##T) WITH_CONSTANT_(X, USHR_##T) \
-        WITH_CONSTANT_(X, AND_##T) WITH_CONSTANT_(X, OR_##T) WITH_CONSTANT_(X, XOR_##T)
+    WITH_CONSTANT_(X, SHL_##T)                                                        \
+    WITH_CONSTANT_(X, SHR_##T) WITH_CONSTANT_(X, USHR_##T) WITH_CONSTANT_(X, AND_##T) \
+        WITH_CONSTANT_(X, OR_##T) WITH_CONSTANT_(X, XOR_##T)
 #define REAL_ARITHMETIC_(X, T) \
     X(ADD_##T) X(SUB_##T) X(MUL_##T) X(DIV_##T) X(REM_##T) X(NEG_##T) X(COMPARE_##T)
 

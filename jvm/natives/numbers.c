@@ -28,3 +28,15 @@ FROM_LIBM(sqrt)
 
 NATIVE(StrictMath, atan2) { return of_double(atan2(args[0].real, args[2].real)); }
 NATIVE(StrictMath, IEEEremainder) { return of_double(remainder(args[0].real, args[2].real)); }
+
+/* These stand in for Math's own methods of doubles, as HotSpot's intrinsics do. Interpreted, they
+ * take twenty times as long. */
+NATIVE(Math, exp) { return of_double(exp(args[0].real)); }
+NATIVE(Math, fma) { return of_double(fma(args[0].real, args[2].real, args[4].real)); }
+BIND_NATIVE(Math, sqrt, StrictMath_sqrt)
+
+/* C has 1 for these cases, and Java NaN. */
+NATIVE(Math, pow) {
+    double base = args[0].real, exponent = args[2].real;
+    return of_double(fabs(base) == 1 && !isfinite(exponent) ? NAN : pow(base, exponent));
+}
