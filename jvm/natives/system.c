@@ -154,9 +154,6 @@ NATIVE(VM, getegid) { return of_integer(getegid()); }
 NATIVE(Shutdown, halt0) { _exit((int)args[0].integer); }
 EMPTY_NATIVE(Shutdown, beforeHalt)
 
-/* Java may handle no signal. */
-NATIVE(Signal, findSignal0) { return of_integer(-1); }
-
 /* Nothing reads the JDK's counters. */
 NATIVE(Perf, createLong) {
     return call_static(t, "java/nio/ByteBuffer", "allocate", "(I)Ljava/nio/ByteBuffer;",

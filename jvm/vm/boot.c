@@ -139,6 +139,7 @@ static void start_jdk(Thread *t, void *unused) {
     vm.stack_overflow = vm.roots.stack_error->class;
     boot_class(t, "java/lang/reflect/Method");
     boot_class(t, "java/lang/ref/Finalizer");
+    signals_start(t, system);
     call_static(t, "java/lang/System", "initPhase1", "()V", NULL);
 
     define_boot_layer(t);

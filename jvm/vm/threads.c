@@ -142,7 +142,7 @@ static void call_run(Thread *t, void *unused) {
 static void *run_java_thread(void *record) {
     Thread *t = record;
     attach(t);
-    attempt(t, call_run, NULL);
+    attempt(t, t->body, NULL);
     end_java_thread(t);
     free_scratch_since(t, NULL);
     tn_stack_free(t->stack);
@@ -167,25 +167,31 @@ void run_main_thread(void (*body)(Thread *t)) {
     for (;;) pause();
 }
 
-NATIVE(Thread, start0) {
-    int64_t size = FIELD(int64_t, args[0].object, "stackSize");
-    tn_global *global = allocated(t, tn_global_new(t->gc, args[0].object));
+void start_java_thread(Thread *t, const Value *object, void (*body)(Thread *t, void *unused)) {
+    int64_t size = FIELD(int64_t, object->object, "stackSize");
+    tn_global *global = allocated(t, tn_global_new(t->gc, object->object));
     Thread *record = new_record();
     if (record) {
         record->stack_size = size <= 0                     ? vm.settings.stack_size
                              : size < (int64_t)LEAST_STACK ? LEAST_STACK
                              : size > (int64_t)MOST_STACK  ? MOST_STACK
                                                            : (size_t)size;
-        link_to_object(record, global, args[0].object);
-        if (start_system_thread(run_java_thread, record)) return NOTHING;
-        FIELD(int32_t, args[0].object, "threadStatus") = 0;
-        FIELD(Thread *, args[0].object, "eetop") = NULL;
+        record->body = body;
+        link_to_object(record, global, object->object);
+        if (start_system_thread(run_java_thread, record)) return;
+        FIELD(int32_t, object->object, "threadStatus") = 0;
+        FIELD(Thread *, object->object, "eetop") = NULL;
         count_out(record);
     }
     record ? retire_record(t->gc, record) : tn_global_free(t->gc, global);
     throw_new(t, "OutOfMemoryError",
               "unable to create native thread: possibly out of memory or process/resource limits "
               "reached");
+}
+
+NATIVE(Thread, start0) {
+    start_java_thread(t, &args[0], call_run);
+    return NOTHING;
 }
 
 NATIVE(Thread, currentThread) { return of_object(object_of(t)); }

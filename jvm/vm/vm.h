@@ -93,6 +93,7 @@ typedef struct Thread {
     struct Scratch *scratch;
     const struct Definition *defining; /* the classes whose superclasses it is loading */
     const char *c_stack_limit;
+    void (*body)(struct Thread *t, void *unused);
     size_t stack_size;
     bool daemon;
     tn_alarm interruption, permit;
@@ -287,12 +288,17 @@ bool widen(char from, char to, Value *value);
 
 /* `body` ends the process. */
 _Noreturn void run_main_thread(void (*body)(Thread *t));
+void start_java_thread(Thread *t, const Value *object, void (*body)(Thread *t, void *unused));
 void adopt_thread_object(Thread *t, Object *object);
 void end_java_thread(Thread *t);
 void wait_for_other_threads(Thread *t);
 
 void enter_monitor(Thread *t, Object *object);
 void exit_monitor(Thread *t, Object *object);
+
+/* ---- signals.c ---- */
+
+void signals_start(Thread *t, const Value *group);
 
 /* ---- references.c ---- */
 
