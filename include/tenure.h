@@ -349,7 +349,7 @@ TN_API void tn_collect(tn_thread *self);
 TN_API void tn_compact(tn_thread *self);
 
 /* For a runtime that has run out of something that objects own: tn_collect, but never advisory, and
- * it can clear all soft references. Safepoint. */
+ * it can clear all soft references. It waits for destructors on other threads too. Safepoint. */
 TN_API void tn_reclaim(tn_thread *self, bool soft_too);
 
 /* Does work that is at least half due, for up to this long. Returns whether there is more. For the

@@ -37,7 +37,8 @@ TN_API uint32_t tn_hash_bytes(const void *bytes, size_t count);
 
 /* An area holds loaders, a loader holds classes, and a class holds its statics, constants and code.
  * All are heap objects. An instance keeps its class alive, and a class its superclass and its
- * loader, so a loader's classes are unloaded together when nothing leads to any of them. */
+ * loader, so the classes that a loader knows are unloaded together when nothing leads to any of
+ * them. */
 typedef struct tn_area tn_area;
 typedef struct tn_loader tn_loader;
 
@@ -61,6 +62,7 @@ typedef struct tn_class {
     struct tn_class_charge *charge;
     const uint64_t *references; /* a bit for each word of an instance */
     size_t instance_size;
+    tn_type permanent_instances; /* replaces `instances` once a permanent loader knows the class */
 } tn_class;
 
 typedef struct tn_class_layout {
@@ -68,7 +70,7 @@ typedef struct tn_class_layout {
     tn_class *super;          /* instances have its references too */
     size_t record_size;       /* of the runtime's record, if it is more than a tn_class */
     size_t instance_size;     /* with the first word; for an array, the offset of its elements */
-    const size_t *references; /* the offsets of those that this class adds */
+    const size_t *references; /* the offsets of those that this class adds; must not move */
     size_t reference_count;
     tn_type element; /* for an array */
     size_t static_count, constant_count;
@@ -90,7 +92,8 @@ TN_API const tn_symbol *tn_symbol_new(tn_thread *self, tn_area *area, const char
                                       size_t length);
 
 /* `object` is the runtime's loader object, or NULL; the loader keeps it alive. A permanent loader
- * is a root, and the collector need not look at the first word of its classes' instances. */
+ * is a root, and the collector need not look at the first word of instances of the classes that it
+ * defined and knows. */
 TN_API tn_loader *tn_loader_new(tn_thread *self, tn_area *area, void *object, bool permanent);
 TN_API void *tn_loader_object(const tn_loader *loader);
 
@@ -265,13 +268,13 @@ TN_API void tn_stack_leave_watched(tn_stack *stack);
 TN_API __attribute__((noreturn)) void tn_frame_misused(const char *how);
 
 TN_PATH void *tn_instance_new(tn_thread *self, tn_class *of) {
-    tn_word *object = (tn_word *)tn_new(self, of->instances);
+    tn_word *object = (tn_word *)tn_new(self, TN_LOAD_(of->instances));
     if (object) *object = (uintptr_t)of;
     return object;
 }
 
 TN_PATH void *tn_instance_new_array(tn_thread *self, tn_class *of, size_t length) {
-    tn_word *object = (tn_word *)tn_new_array(self, of->instances, length);
+    tn_word *object = (tn_word *)tn_new_array(self, TN_LOAD_(of->instances), length);
     if (object) *object = (uintptr_t)of;
     return object;
 }

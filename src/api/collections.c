@@ -39,6 +39,7 @@ void tn_reclaim(tn_thread *self, bool soft_too) {
     collect_now(
         mutator_of(self),
         (pause_request){.kind = COLLECT_FULL, .cause = CAUSE_REQUEST, .clears_soft = soft_too});
+    await_destructors(mutator_of(self));
 }
 
 bool tn_collect_for(tn_thread *self, uint64_t nanoseconds) {

@@ -11,10 +11,12 @@ void run_destructors(tn_heap *heap, mutator *self, uint64_t deadline) {
     do {
         heap_lock(heap);
         remains_take(&heap->space, &batch);
+        if (batch.count) FETCH_ADD(heap->destroying, 1);
         heap_unlock(heap);
         if (self) self->in_destructor = true;
         for (size_t i = 0; i < batch.count; i++) batch.each[i].destroy(heap, batch.each[i].copy);
         if (self) self->in_destructor = false;
+        if (batch.count) FETCH_SUB(heap->destroying, 1);
         safepoint_poll();
     } while (batch.count && (deadline == NO_DEADLINE || os_nanoseconds() < deadline));
 }
@@ -39,6 +41,11 @@ void finish_sweep_and_destroy(mutator *self) {
     }
     heap_unlock(heap);
     run_destructors(heap, self, NO_DEADLINE);
+}
+
+void await_destructors(mutator *self) {
+    while (LOAD(heap_of(self)->destroying))
+        wait_safely(self, &(uint32_t){0}, 0, TN_MICROSECONDS(50));
 }
 
 void *once_cleared(mutator *self, void *object) {

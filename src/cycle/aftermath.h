@@ -19,6 +19,9 @@ INTERNAL void destroy_for_a_slice(mutator *self);
 /* Ends the sweep, a few blocks at a time, and runs the destructors that it finds. A safepoint. */
 INTERNAL void finish_sweep_and_destroy(mutator *self);
 
+/* Waits for those that other threads have taken. Safepoint. */
+INTERNAL void await_destructors(mutator *self);
+
 /* Returns an object that the collector is about to hand to the program, once that is safe: see
  * collect/clear.h. No safepoint, though the thread may stop as if it had been preempted. */
 INTERNAL void *once_cleared(mutator *self, void *object);

@@ -97,6 +97,7 @@ struct tn_heap {
     tally tally;
 
     uint64_t stress_chances, exhaustions;
+    unsigned destroying; /* threads that are running a batch of destructors */
     unsigned disabled;
     bool pausing;
     external_memory external;

@@ -15,9 +15,10 @@ static void destroy_area(tn_heap *heap, void *area) {
 static void destroy_charge(tn_heap *heap, void *object) {
     (void)heap;
     struct tn_class_charge *charge = object;
-    if (!charge->account) return;
-    area_refund(charge, charge->bytes);
-    ADD_TO(charge->account->stats.classes_unloaded, 1);
+    if (charge->bytes) {
+        area_refund(charge, charge->bytes);
+        ADD_TO(charge->account->stats.classes_unloaded, 1);
+    }
     let_go_of_account(charge->account);
 }
 
@@ -25,7 +26,6 @@ struct tn_class_charge *area_new_charge(tn_thread *self, const tn_area *area) {
     struct tn_class_charge *charge = tn_new(self, area->charge);
     if (!charge) return NULL;
     ADD_TO(area->account->holders, 1);
-    ADD_TO(area->account->stats.classes_made, 1);
     charge->account = area->account;
     return charge;
 }
@@ -41,19 +41,19 @@ static bool try_to_charge(struct tn_class_charge *charge, size_t bytes) {
     return true;
 }
 
-/* Other threads may take what a collection frees, so it goes on while they do. */
+/* Other threads may take what a collection frees, so it goes on while they do. A collection is
+ * fruitless only if no class was unloaded from before one try until after the next. */
 bool area_charge(tn_thread *self, struct tn_class_charge *charge, size_t bytes) {
     tn_area_stats *stats = &charge->account->stats;
-    for (unsigned fruitless = 0; !try_to_charge(charge, bytes);) {
-        if (fruitless == 2 || bytes > stats->limit) {
-            ADD_TO(stats->refusals, 1);
-            return false;
-        }
+    for (unsigned fruitless = 0; fruitless < 2 && bytes <= stats->limit;) {
         uint64_t unloaded = ACQUIRED(stats->classes_unloaded);
+        if (try_to_charge(charge, bytes)) return true;
         tn_reclaim(self, fruitless == 1);
+        if (try_to_charge(charge, bytes)) return true;
         fruitless += ACQUIRED(stats->classes_unloaded) == unloaded;
     }
-    return true;
+    ADD_TO(stats->refusals, 1);
+    return false;
 }
 
 void area_refund(struct tn_class_charge *charge, size_t bytes) {
@@ -130,6 +130,7 @@ static bool same_symbol(const void *symbol, const void *other) {
 
 const tn_symbol *tn_symbol_new(tn_thread *self, tn_area *area, const char *text, size_t length) {
     if (length >= UINT32_MAX) return NULL;
+    if (!length) text = ""; /* it may be NULL, or past the end of an object */
     uint32_t hash = tn_hash_bytes(text, length);
     tn_symbol *symbol =
         table_find(self, &area->symbols, &(spelling){text, length}, hash, is_spelled);
@@ -171,8 +172,12 @@ static bool same_name(const void *known, const void *added) {
     return same_symbol(((const tn_class *)known)->name, ((const tn_class *)added)->name);
 }
 
+/* Only once a permanent loader knows a class can its instances stop keeping it. Other threads may
+ * be making them already, and either type will do. */
 tn_class *tn_loader_add(tn_thread *self, tn_loader *loader, tn_class *added) {
-    return table_add(self, &loader->classes, added, added->name->hash, same_name);
+    tn_class *known = table_add(self, &loader->classes, added, added->name->hash, same_name);
+    if (known == added && loader->permanent) RELEASE(added->instances, added->permanent_instances);
+    return known;
 }
 
 tn_class *tn_loader_find(tn_thread *self, const tn_loader *loader, const char *name) {

@@ -30,7 +30,7 @@ struct tn_loader {
 
 struct tn_class_charge {
     area_account *account;
-    size_t bytes;
+    size_t bytes; /* zero if its class could not be made */
 };
 
 /* A class has a list of these. */

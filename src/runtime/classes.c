@@ -53,6 +53,7 @@ static const char *fault_in(const tn_class_layout *layout) {
         return "its record must start with a tn_class";
     if (layout->super && layout->instance_size < layout->super->instance_size)
         return "its instances are smaller than its superclass's";
+    if (layout->reference_count && !layout->references) return "its references have no offsets";
     for (size_t i = 0; i < layout->reference_count; i++) {
         size_t offset = layout->references[i];
         if (!offset || offset % WORD_SIZE || offset > layout->instance_size - WORD_SIZE)
@@ -69,33 +70,47 @@ static void map_references(uint64_t *bits, const tn_class *made, const tn_class_
         size_t word = layout->references[i] / WORD_SIZE;
         bits[word / 64] |= UINT64_C(1) << word % 64;
     }
-    bits[0] = (bits[0] & ~UINT64_C(1)) | !made->loader->permanent;
+    bits[0] |= 1;
 }
 
-static tn_type define_instances(tn_heap *heap, const tn_class *made, tn_type element) {
-    size_t words = made->instance_size / WORD_SIZE, count = 0;
-    tn_field *fields = calloc(words, sizeof *fields);
-    if (!fields) return NULL;
-    for (size_t word = 0; word < words; word++) {
-        if (!(made->references[word / 64] >> word % 64 & 1)) continue;
-        if (word > 1 && count &&
-            fields[count - 1].offset + fields[count - 1].size == word * WORD_SIZE &&
-            fields[count - 1].offset) {
-            fields[count - 1].size += WORD_SIZE;
-        } else {
-            fields[count++] = tn_plain_field(word ? "fields" : "class", word * WORD_SIZE, WORD_SIZE,
-                                             TN_FIELD_REFERENCE);
+/* A field for the first word, and one for each run of other references. Returns how many. */
+static size_t list_fields(const tn_class *made, tn_field *fields) {
+    size_t count = 0;
+    for (size_t i = 0; i < bitmap_words(made->instance_size); i++) {
+        FOR_EACH_SET (bit, made->references[i]) {
+            size_t offset = (64 * i + bit) * WORD_SIZE;
+            if (count > 1 && fields[count - 1].offset + fields[count - 1].size == offset) {
+                fields[count - 1].size += WORD_SIZE;
+            } else {
+                fields[count++] = tn_plain_field(offset ? "fields" : "class", offset, WORD_SIZE,
+                                                 TN_FIELD_REFERENCE);
+            }
         }
     }
+    return count;
+}
+
+static bool define_instances(tn_heap *heap, tn_class *made, tn_type element) {
+    size_t most = 1;
+    for (size_t i = 0; i < bitmap_words(made->instance_size); i++)
+        most += (size_t)__builtin_popcountll(made->references[i]);
+    tn_field *fields = calloc(most, sizeof *fields);
+    if (!fields) return false;
     size_t size = element ? made->instance_size
                           : (made->instance_size + WORD_SIZE - 1) / WORD_SIZE * WORD_SIZE;
-    tn_type type = tn_define(heap, &(tn_layout){.name = element ? "array" : "instance",
-                                                .size = size,
-                                                .fields = fields,
-                                                .field_count = count,
-                                                .element = element});
+    tn_layout layout = {.name = element ? "array" : "instance",
+                        .size = size,
+                        .fields = fields,
+                        .field_count = list_fields(made, fields),
+                        .element = element};
+    made->permanent_instances = made->instances = tn_define(heap, &layout);
+    if (made->instances && made->loader->permanent) {
+        layout.fields++;
+        layout.field_count--;
+        made->permanent_instances = tn_define(heap, &layout);
+    }
     free(fields);
-    return type;
+    return made->permanent_instances;
 }
 
 /* ---- A new class ---- */
@@ -107,31 +122,45 @@ static bool add_references(tn_thread *self, tn_class *made, void ***slot, size_t
     return !count || *slot;
 }
 
-/* `held` keeps the charge, and then the class. */
-static tn_class *assemble_class(tn_thread *self, tn_loader *loader, const tn_class_layout *layout,
-                                tn_handle *held) {
-    tn_area *area = loader->area;
-    struct tn_class_charge *charge = held->object = area_new_charge(self, area);
-    size_t more = layout->record_size ? layout->record_size - sizeof(tn_class) : 0;
-    tn_class *made = charge ? new_charged(self, charge, area->class_record, more) : NULL;
-    if (!made) return NULL;
-    *made = (tn_class){.super = layout->super,
-                       .loader = loader,
-                       .charge = charge,
-                       .instance_size = layout->instance_size};
-    held->object = made;
-
-    tn_store(self, &made->name, tn_symbol_new(self, area, layout->name, strlen(layout->name)));
+static bool furnish_class(tn_thread *self, tn_class *made, const tn_class_layout *layout) {
     uint64_t *bits =
-        made->name ? tn_class_allocate(self, made, bitmap_words(made->instance_size) * sizeof *bits)
-                   : NULL;
+        tn_class_allocate(self, made, bitmap_words(made->instance_size) * sizeof *bits);
     if (!bits || !add_references(self, made, &made->statics, layout->static_count) ||
         !add_references(self, made, &made->constants, layout->constant_count))
-        return NULL;
+        return false;
     map_references(bits, made, layout);
     made->references = bits;
-    made->instances = define_instances(tn_heap_of(self), made, layout->element);
-    return made->instances ? made : NULL;
+    return define_instances(tn_heap_of(self), made, layout->element);
+}
+
+/* Returns the object, which is then kept until the scope closes; or NULL. */
+static void *kept_in_scope(tn_thread *self, const void *object) {
+    tn_handle *handle = object ? tn_handle_new(self, (void *)(uintptr_t)object) : NULL;
+    return handle ? handle->object : NULL;
+}
+
+/* The name comes first, since its text may move. None of the other parts does. */
+static tn_class *assemble_class(tn_thread *self, tn_loader *loader, const tn_class_layout *layout) {
+    tn_area *area = loader->area;
+    const tn_symbol *name =
+        kept_in_scope(self, tn_symbol_new(self, area, layout->name, strlen(layout->name)));
+    struct tn_class_charge *charge = name ? kept_in_scope(self, area_new_charge(self, area)) : NULL;
+    if (!charge) return NULL;
+    size_t more = layout->record_size ? layout->record_size - sizeof(tn_class) : 0;
+    tn_class *made = kept_in_scope(self, new_charged(self, charge, area->class_record, more));
+    if (made) {
+        *made = (tn_class){.name = name,
+                           .super = layout->super,
+                           .loader = loader,
+                           .charge = charge,
+                           .instance_size = layout->instance_size};
+    }
+    if (!made || !furnish_class(self, made, layout)) {
+        area_refund(charge, charge->bytes);
+        return NULL;
+    }
+    ADD_TO(area->account->stats.classes_made, 1);
+    return made;
 }
 
 tn_class *tn_class_new(tn_thread *self, tn_loader *loader, const tn_class_layout *layout) {
@@ -141,10 +170,9 @@ tn_class *tn_class_new(tn_thread *self, tn_loader *loader, const tn_class_layout
         return NULL;
     }
     tn_scope scope = tn_scope_open(self);
-    tn_handle *held = tn_handle_new(self, loader) && tn_handle_new(self, layout->super)
-                          ? tn_handle_new(self, NULL)
-                          : NULL;
-    tn_class *made = held ? assemble_class(self, loader, layout, held) : NULL;
+    tn_class *made = tn_handle_new(self, loader) && tn_handle_new(self, layout->super)
+                         ? assemble_class(self, loader, layout)
+                         : NULL;
     tn_scope_close(self, scope);
     return made;
 }

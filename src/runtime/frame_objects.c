@@ -47,10 +47,11 @@ static frame_object *record_for(vm_stack *stack, unsigned site, size_t size) {
 
 void *tn_frame_instance_new(tn_stack *visible, tn_class *of, unsigned site) {
     vm_stack *stack = stack_of(visible);
-    if (!visible->top || site >= MOST_SITES || of->instances->element_size)
+    tn_type type = TN_LOAD_(of->instances);
+    if (!visible->top || site >= MOST_SITES || type->element_size)
         tn_frame_misused(
             "an object in a frame needs a frame, a site under 64, and a class that is no array");
-    size_t size = of->instances->size;
+    size_t size = type->size;
     frame_object *record = record_for(stack, site, size);
     if (!record) return tn_instance_new(stack->thread, of);
     void **object = words_of(record);

@@ -63,13 +63,17 @@ static void set_floor(vm_stack *stack, char *floor) {
     stack_set_watch(stack);
 }
 
-/* The lowest frame to leave open, which is the top one at least; NULL if that is the floor. */
-static tn_frame *where_to_seal(const vm_stack *stack) {
-    tn_frame *lowest = stack->visible.top;
-    while (lowest && (char *)lowest > stack->floor &&
-           stack->visible.free - (char *)lowest->caller <= WINDOW_BYTES / 2)
+/* The lowest frame within half a window of `end`, or else the highest; NULL if that is the floor.
+ */
+static tn_frame *where_to_split(tn_frame *highest, const char *floor, const char *end) {
+    tn_frame *lowest = highest;
+    while (lowest && (char *)lowest > floor && end - (char *)lowest->caller <= WINDOW_BYTES / 2)
         lowest = lowest->caller;
-    return (char *)lowest == stack->floor ? NULL : lowest;
+    return (char *)lowest == floor ? NULL : lowest;
+}
+
+static tn_frame *where_to_seal(const vm_stack *stack) {
+    return where_to_split(stack->visible.top, stack->floor, stack->visible.free);
 }
 
 /* If the heap is exhausted, the frames stay open, and it is a long way to the next try. */
@@ -94,6 +98,22 @@ static void open_span(vm_stack *stack) {
     set_floor(stack, span->floor);
 }
 
+/* A span that was sealed after tn_frame_reopen, or after exhaustion, may be of any length. Opening
+ * all of it would have young collections scan it again after every few returns. */
+static void return_into_span(vm_stack *stack) {
+    stack_span *span = stack->sealed;
+    tn_frame *lowest = span->end - span->floor > WINDOW_BYTES
+                           ? where_to_split(span->highest, span->floor, span->end)
+                           : NULL;
+    if (!lowest) {
+        open_span(stack);
+        return;
+    }
+    span->highest = lowest->caller;
+    span->end = (char *)lowest;
+    set_floor(stack, span->end);
+}
+
 bool tn_stack_make_room(tn_stack *visible, size_t bytes, void **constants) {
     vm_stack *stack = stack_of(visible);
     if (stack->end - visible->free < RESERVE_BYTES ||
@@ -108,7 +128,7 @@ void tn_stack_leave_watched(tn_stack *visible) {
     if (!visible->top) tn_frame_misused("a stack has no frame to pop");
     while (stack->newest && stack->newest->frame == visible->top)
         stack->newest = stack->newest->previous;
-    if ((char *)visible->top == stack->floor && stack->sealed) open_span(stack);
+    if ((char *)visible->top == stack->floor && stack->sealed) return_into_span(stack);
     stack_set_watch(stack);
 }
 
