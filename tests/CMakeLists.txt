@@ -10,7 +10,8 @@ target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
 target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
-add_library(test_support STATIC harness.c support.c script.c model.c shadow.c shapes.c)
+add_library(test_support STATIC harness.c support.c runtime_support.c script.c model.c shadow.c
+                                shapes.c)
 tenure_own_code(test_support)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
 target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
@@ -25,7 +26,8 @@ foreach(source ${suites})
   add_test(NAME ${suite} COMMAND ${suite})
 endforeach()
 
-foreach(suite types young old roots threads random bulk preempt finalizers embedding fibers)
+foreach(suite types young old roots threads random bulk preempt finalizers embedding fibers
+              stacks area interning monitors counted)
   add_test(NAME test_${suite}_stressed COMMAND test_${suite})
   set_tests_properties(test_${suite}_stressed PROPERTIES ENVIRONMENT TEST_STRESS=29)
 endforeach()
