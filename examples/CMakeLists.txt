@@ -1,6 +1,7 @@
 add_executable(lisp lisp/main.c lisp/value.c lisp/read.c lisp/eval.c lisp/table.c lisp/file.c)
 add_executable(porting porting.c)
-foreach(example lisp porting)
+add_executable(runtime runtime.c)
+foreach(example lisp porting runtime)
   tenure_own_code(${example})
   target_link_libraries(${example} tenure)
 endforeach()
