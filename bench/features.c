@@ -1,5 +1,6 @@
-/* Times each kind of reference and each embedding feature, at a thousand objects and at ten
- * million, beside libgc where it has the feature. Both collectors keep their defaults.
+/* Times each kind of reference, embedding feature and part of the runtime kit, at a thousand
+ * objects and at ten million, beside libgc where it has the feature. Both collectors keep their
+ * defaults.
  *
  * A round makes the objects, uses the feature on each, collects while they are alive, drops them
  * and collects again. Each measurement is a process of its own, and gives its time for each object,
@@ -11,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <tenure.h>
+#include <tenure/runtime.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -268,6 +269,158 @@ static void walk(size_t count) {
     drop_items(count);
 }
 
+/* ---- The runtime kit ---- */
+
+static tn_stack *open_stack(size_t bytes) {
+    tn_stack *stack = tn_stack_new(self, bytes + 4096, NULL);
+    expect(stack && tn_frame_push(stack, NULL, NULL, 0, 0), "no stack");
+    return stack;
+}
+
+static void push_item(tn_stack *stack, void *item) {
+    tn_frame *frame = tn_frame_push(stack, NULL, NULL, 1, 1);
+    expect(frame, "the stack overflowed");
+    tn_set(frame, 0, (tn_slot){.reference = item}, true);
+    tn_keep_alive(frame);
+}
+
+static void calls_and_returns(size_t count) {
+    tn_stack *stack = open_stack(0);
+    for (size_t i = 0; i < count; i++) {
+        push_item(stack, NULL);
+        tn_frame_pop(stack);
+    }
+    tn_stack_free(stack);
+}
+
+/* Each frame holds a new object, so young collections come as the stack grows. */
+static void deep_stack(size_t count) {
+    tn_stack *stack = open_stack(count * (sizeof(tn_frame) + 3 * sizeof(tn_slot)));
+    for (size_t i = 0; i < count; i++) {
+        push_item(stack, NULL);
+        tn_set(stack->top, 0, (tn_slot){.reference = tn_new(self, item_type)}, true);
+    }
+    tn_collect(self);
+    for (size_t i = 0; i < count; i++) tn_frame_pop(stack);
+    tn_collect(self);
+    tn_stack_free(stack);
+}
+
+/* Ten to a frame, as native calls would have them. */
+static void local_handles(size_t count) {
+    tn_stack *stack = open_stack(count * 2 * sizeof(tn_handle));
+    for (size_t i = 0; i < count; i++) {
+        if (i % 10 == 0) push_item(stack, NULL);
+        expect(tn_local_new(stack, tn_new(self, item_type)), "no room for a handle");
+    }
+    tn_collect(self);
+    tn_stack_free(stack);
+    tn_collect(self);
+}
+
+static tn_class *new_class(tn_loader *loader, size_t number) {
+    char name[32];
+    (void)snprintf(name, sizeof name, "Class%zu", number);
+    tn_class *made =
+        tn_class_new(self, loader, &(tn_class_layout){.name = name, .instance_size = sizeof(Item)});
+    expect(made && tn_loader_add(self, loader, made) == made, "no class");
+    return made;
+}
+
+static void frame_objects(size_t count) {
+    tn_class *class = new_class(tn_loader_new(self, tn_area_new(self, 0), NULL, false), 0);
+    tn_stack *stack = open_stack(0);
+    for (size_t i = 0; i < count; i++) {
+        push_item(stack, NULL);
+        expect(tn_frame_instance_new(stack, class, 0), "no object");
+        tn_frame_pop(stack);
+    }
+    tn_stack_free(stack);
+}
+
+/* A hundred to a loader. The last ten thousand loaders are kept, to bound the memory. */
+static void classes(size_t count) {
+    enum { PER_LOADER = 100, MOST_LOADERS = 10000 };
+    size_t loaders = count / PER_LOADER < MOST_LOADERS ? count / PER_LOADER : MOST_LOADERS;
+    tn_area *area = kept.single = tn_area_new(self, 0);
+    kept.items = tn_new_array(self, array_type, loaders);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = i / PER_LOADER % loaders;
+        if (i % PER_LOADER == 0)
+            tn_store(self, &kept.items[at], tn_loader_new(self, area, NULL, false));
+        new_class(kept.items[at], i);
+    }
+    tn_collect(self);
+    drop_items(loaders);
+    expect(tn_area_stats_of(area).classes_unloaded >= count / 2, "classes were kept");
+}
+
+static bool same_number(const void *item, const void *other) {
+    return ((const Item *)item)->number == ((const Item *)other)->number;
+}
+
+static void interning(size_t count) {
+    make_items(count, item_type);
+    kept.single = tn_interner_new(self);
+    for (size_t i = 0; i < count; i++) {
+        ((Item *)kept.items[i])->number = i;
+        expect(tn_intern(self, kept.single, kept.items[i], (uint32_t)i, same_number), "no room");
+    }
+    tn_collect(self);
+    for (size_t i = 0; i < count; i++)
+        expect(tn_interned(self, kept.single, &(Item){NULL, i}, (uint32_t)i, same_number) ==
+                   kept.items[i],
+               "an interned object was lost");
+    drop_items(count);
+}
+
+static void monitors(size_t count) {
+    tn_monitors *all = tn_monitors_new(heap);
+    make_items(count, item_type);
+    for (size_t i = 0; i < count; i++)
+        expect(tn_monitor_enter(self, all, kept.items[i]), "no room");
+    tn_collect(self);
+    for (size_t i = 0; i < count; i++)
+        expect(tn_monitor_exit(self, all, kept.items[i]), "a monitor was lost");
+    drop_items(count);
+    tn_monitors_free(all);
+}
+
+static void one_monitor(size_t count) {
+    tn_monitors *all = tn_monitors_new(heap);
+    void *item = tn_new(self, item_type);
+    for (size_t i = 0; i < count; i++)
+        expect(tn_monitor_enter(self, all, item) && tn_monitor_exit(self, all, item), "no monitor");
+    tn_monitors_free(all);
+}
+
+typedef struct Link {
+    tn_counted counted;
+    struct Link *next;
+} Link;
+
+static void close_link(tn_thread *thread, void *link) {
+    calls++;
+    tn_release(thread, ((Link *)link)->next);
+}
+
+/* One chain, which a single release closes. */
+static void counted_objects(size_t count) {
+    tn_type link_type = TN_DEFINE(heap, Link, next);
+    kept.single = NULL;
+    for (size_t i = 0; i < count; i++) {
+        Link *link = tn_counted_new(self, link_type, close_link);
+        tn_store(self, &link->next, kept.single);
+        kept.single = link;
+    }
+    tn_collect(self);
+    calls = 0;
+    tn_release(self, kept.single);
+    expect(calls == count, "counted objects were left open");
+    kept.single = NULL;
+    tn_collect(self);
+}
+
 /* ---- libgc. A weak reference is a word that it does not scan, read with no lock. ---- */
 
 static void gc_make_items(size_t count) {
@@ -369,6 +522,15 @@ static const feature features[] = {
     {"fibers", fibers, NULL},
     {"fiber switches", switches, NULL},
     {"heap walk", walk, NULL},
+    {"kit: push and pop", calls_and_returns, NULL},
+    {"kit: deep stack", deep_stack, NULL},
+    {"kit: local handles", local_handles, NULL},
+    {"kit: objects in frames", frame_objects, NULL},
+    {"kit: classes", classes, NULL},
+    {"kit: interning", interning, NULL},
+    {"kit: monitors, all held", monitors, NULL},
+    {"kit: one monitor", one_monitor, NULL},
+    {"kit: counted objects", counted_objects, NULL},
 };
 
 static double time_rounds(const feature *chosen, bool on_libgc, size_t count) {
