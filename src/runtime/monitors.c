@@ -187,8 +187,9 @@ static void wait_to_own(tn_thread *self, shard *part, monitor *wanted, uint64_t 
 static bool enter_monitor(tn_thread *self, tn_monitors *monitors, void *object, bool may_wait) {
     lookup at = look_up(self, monitors, object);
     monitor *wanted = at.found ? at.found : add_monitor(at.part, object, at.hash);
-    bool entered = wanted && (may_wait || !wanted->owner || wanted->owner == self);
-    if (entered && wanted->owner == self) {
+    bool again = wanted && wanted->owner && wanted->owner == self,
+         entered = again || (wanted && (may_wait || !wanted->owner));
+    if (again) {
         wanted->depth++;
     } else if (entered) {
         wanted->users++;
@@ -205,17 +206,25 @@ bool tn_monitor_try_enter(tn_thread *self, tn_monitors *monitors, void *object) 
     return enter_monitor(self, monitors, object, false);
 }
 
-/* Also unlocks the shard. The monitor may be gone by the time of the wake, which then does no harm.
- */
-static void disown(tn_thread *self, shard *part, monitor *held) {
+/* These two also unlock the shard. The monitor may be gone by the time of the wake, which then does
+ * no harm. */
+static void offer_to_users(tn_thread *self, shard *part, monitor *held) {
     uint32_t *turn = &held->turn;
     bool wakes = held->sleepers && !held->waking;
     held->owner = NULL;
     held->waking |= wakes;
     TN_SET_(*turn, *turn + 1);
-    if (!held->users) drop_monitor(part, held);
     unlock_shard(self, part);
     if (wakes) tn_wake(turn, 1);
+}
+
+static void disown(tn_thread *self, shard *part, monitor *held) {
+    if (held->users) {
+        offer_to_users(self, part, held);
+    } else {
+        drop_monitor(part, held);
+        unlock_shard(self, part);
+    }
 }
 
 /* Unlocks the shard if not. */
@@ -297,7 +306,7 @@ tn_waking tn_monitor_wait(tn_thread *self, tn_monitors *monitors, void *object,
     *(held->last ? &held->last->next : &held->first) = &record;
     held->last = &record;
     held->users++;
-    disown(self, at.part, held);
+    offer_to_users(self, at.part, held);
 
     bool woken = alarm_wait_or(self, record.alarm, &record.notified, nanoseconds);
     lock_shard(self, at.part);
