@@ -100,6 +100,8 @@ static void drop_monitor(shard *part, monitor *dropped) {
     monitor **link = bucket_for(part, dropped->hash);
     while (*link != dropped) link = &(*link)->next;
     *link = dropped->next;
+    if (--part->count < part->bucket_count / 8 && part->bucket_count > FIRST_BUCKETS)
+        resize_shard(part, part->bucket_count / 4);
     if (part->spare_count == MOST_SPARES) {
         free(dropped);
     } else {
@@ -107,8 +109,6 @@ static void drop_monitor(shard *part, monitor *dropped) {
         part->spares = dropped;
         part->spare_count++;
     }
-    if (--part->count < part->bucket_count / 8 && part->bucket_count > FIRST_BUCKETS)
-        resize_shard(part, part->bucket_count / 4);
 }
 
 typedef struct lookup {
