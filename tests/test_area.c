@@ -72,6 +72,14 @@ TEST(a_loader_knows_the_first_class_of_each_name) {
     }
 }
 
+TEST(a_loader_keeps_its_object) {
+    OPEN_HEAP(PRECISE | STEADY, .stress = 1);
+    open_area(0);
+    roots[2] = tn_loader_new(self, roots[0], new_node(6), false);
+    shake();
+    assert_int_equal(((Node *)tn_loader_object(roots[2]))->value, 6);
+}
+
 TEST(a_class_keeps_its_statics_constants_and_memory) {
     FOR_EACH_ATTACHMENT (0) {
         tn_class *class = define_class(open_area(0), "Thing", NULL);
@@ -107,7 +115,9 @@ TEST(an_instance_has_the_references_of_its_class_and_its_superclass) {
         ((uintptr_t *)roots[3])[2] = ((uintptr_t *)roots[3])[5] = (uintptr_t) class + 1;
         for (long i = 0; i < 5; i++)
             tn_store(self, (void **)roots[3] + (i < 4 ? added[i] / WORD : 1), new_node(i));
+        watch(((Thing *)roots[3])->field);
         shake();
+        assert_true(watched_is_alive());
         assert_ptr_equal(((Thing *)roots[3])->class, class);
         for (long i = 0; i < 5; i++)
             assert_int_equal(((Node **)roots[3])[i < 4 ? added[i] / WORD : 1]->value, i);

@@ -78,6 +78,9 @@ TEST(slots_follow_their_objects_and_integers_are_left_alone) {
     for (unsigned i = 0; i < 3 * 64; i += 3) thirds[i / 64] |= UINT64_C(1) << i % 64;
     FOR_EACH_ATTACHMENT (0)
         FOR_EACH_STACK (4 * KIB) {
+            /* The map has bits past the last slot, where this leaves what `verify` would report. */
+            memset(tn_frame_push(stack, NULL, NULL, 3 * 64, 0)->slots, 0xdb, 3 * 64 * WORD);
+            tn_frame_pop(stack);
             tn_frame *frame = tn_frame_push(stack, NULL, NULL, SLOTS, 0);
             frame->pc = &(tn_frame_map){thirds, 0};
             memset(frame->slots, 0, SLOTS * sizeof(tn_slot));
@@ -324,6 +327,19 @@ TEST(an_object_that_moves_between_frames_during_marking_survives) {
         pop_nodes(1500, 0);
         tn_stack_free(stack);
     }
+}
+
+TEST(frames_that_are_popped_during_marking_are_not_scanned) {
+    open_scripted((tn_options){0});
+    open_stack(MIB, map_at_pc);
+    push_nodes(0, 1000);
+    tn_collect(self);
+    start_cycle();
+    pop_nodes(1000, 0);
+    frames_mapped = 0;
+    close_cycle();
+    assert_int_equal(frames_mapped, 0);
+    tn_stack_free(stack);
 }
 
 static void wander_up_and_down(unsigned index) {
