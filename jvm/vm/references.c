@@ -36,7 +36,12 @@ static void push_pending(tn_thread *self, Object *reference) {
     } while (!tn_compare_exchange(self, &vm.roots.pending, &first, reference));
 }
 
-static void hand_to_finalizer(tn_thread *self, void *object, void *global) {
+/* A finalizer's data may not point into the heap, lest it move. A global handle lies there but
+ * never moves, so it is passed with its bits flipped. */
+static void *flipped(void *pointer) { return (void *)~(uintptr_t)pointer; }
+
+static void hand_to_finalizer(tn_thread *self, void *object, void *data) {
+    tn_global *global = flipped(data);
     Object *reference = tn_global_get(self, global);
     tn_store(self, referent_slot(reference), object);
     push_pending(self, reference);
@@ -54,8 +59,10 @@ void set_referent(Thread *t, const Value *reference, const Value *referent) {
     tn_ref *made = NULL;
     if (referent->object && is_final(reference->object)) {
         tn_global *global = allocated(t, tn_global_new(t->gc, reference->object));
-        allocated(t, tn_set_finalizer(t->gc, referent->object, hand_to_finalizer, global) ? global
-                                                                                          : NULL);
+        if (!tn_set_finalizer(t->gc, referent->object, hand_to_finalizer, flipped(global))) {
+            tn_global_free(t->gc, global);
+            allocated(t, NULL);
+        }
     } else if (referent->object) {
         tn_strength strength = is_subtype(class, soft_class)      ? TN_SOFT
                                : is_subtype(class, phantom_class) ? TN_PHANTOM
