@@ -316,6 +316,31 @@ static void read_methods(Parser *p) {
     }
 }
 
+static int compare_members(const void *first, const void *second) {
+    const MemberText *one = first, *other = second;
+    int order = strcmp(one->name, other->name);
+    return order ? order : strcmp(one->descriptor, other->descriptor);
+}
+
+/* A field's descriptor is never a method's, and an interface is given none, so one list serves. */
+static void check_for_duplicates(const Parser *p) {
+    Thread *t = p->in.thread;
+    const ClassFile *file = &p->file;
+    size_t count = file->field_count + file->method_count + file->interface_count;
+    MemberText *all = scratch(t, count, sizeof *all), *next = all;
+    for (size_t i = 0; i < file->field_count; i++)
+        *next++ = (MemberText){file->fields[i].name, file->fields[i].descriptor};
+    for (size_t i = 0; i < file->method_count; i++)
+        *next++ = (MemberText){file->methods[i].name, file->methods[i].descriptor};
+    for (size_t i = 0; i < file->interface_count; i++)
+        *next++ = (MemberText){class_name_at(t, file, u2_at(file->interfaces + 2 * i)), ""};
+    qsort(all, count, sizeof *all, compare_members);
+    for (size_t i = 1; i < count; i++) {
+        if (!compare_members(&all[i - 1], &all[i]))
+            throw_bad_format(t, file->name, scratch_text(t, "Duplicate name \"%s\"", all[i].name));
+    }
+}
+
 /* ---- The whole ---- */
 
 static void read_header(Parser *p) {
@@ -353,6 +378,7 @@ ClassFile parse_class(Thread *t, const char *name, const uint8_t *bytes, size_t 
         class_name_at(t, file, u2_at(file->interfaces + 2 * i));
     read_fields(&p);
     read_methods(&p);
+    if (!owner && !boot) check_for_duplicates(&p);
     file->attributes = read_attributes(file, &p.in);
     if (p.in.next != p.in.end)
         throw_new(t, "ClassFormatError", "Extra bytes at the end of class file %s", file->name);

@@ -63,6 +63,18 @@ static void check_name(Thread *t, const Definition *what, const char *found) {
     }
 }
 
+static void check_permitted(Thread *t, const Definition *what, const Class *parent) {
+    Reader in = find_attribute(t, &parent->file, parent->file.attributes, "PermittedSubclasses");
+    if (!in.next) return;
+    for (unsigned count = parent->loader == what->loader ? read_u2(&in) : 0; count; count--) {
+        if (same_text(class_name_at(t, &parent->file, read_u2(&in)), what->name)) return;
+    }
+    throw_new(t, "IncompatibleClassChangeError", "class %s cannot %s %s",
+              replaced(t, what->name, '/', '.'),
+              is_interface(parent) ? "implement sealed interface" : "inherit from sealed class",
+              java_name(t, parent));
+}
+
 static Class *load_super(Thread *t, const Definition *what, const ClassFile *file) {
     Class *super = file->super_index
                        ? load_class(t, what->loader, class_name_at(t, file, file->super_index))
@@ -74,6 +86,7 @@ static Class *load_super(Thread *t, const Definition *what, const ClassFile *fil
                   replaced(t, file->name, '/', '.'), java_name(t, super));
     if ((file->flags & ACC_INTERFACE) && super != vm.object)
         throw_bad_format(t, file->name, "Interfaces must have java.lang.Object as superclass");
+    if (super) check_permitted(t, what, super);
     return super;
 }
 
@@ -86,6 +99,7 @@ static Class **load_interfaces(Thread *t, const Definition *what, const ClassFil
             throw_new(t, "IncompatibleClassChangeError",
                       "class %s can not implement %s, because it is not an interface",
                       replaced(t, file->name, '/', '.'), java_name(t, interfaces[i]));
+        check_permitted(t, what, interfaces[i]);
     }
     return interfaces;
 }
