@@ -243,6 +243,9 @@ static inline bool is_subtype(const Class *class, const Class *of) {
            is_subtype_slowly(class, of);
 }
 
+/* For one of java.base's that may not have been loaded. It loads nothing, so it cannot fail. */
+bool extends_named(const Class *class, const char *name);
+
 static inline bool is_instance(const Object *object, const Class *of) {
     return object && is_subtype(object->class, of);
 }

@@ -17,6 +17,11 @@ bool is_subtype_slowly(const Class *class, const Class *of) {
     return class->element && of->element && is_subtype(class->element, of->element);
 }
 
+bool extends_named(const Class *class, const char *name) {
+    while (class && !same_text(class->name, name)) class = super_of(class);
+    return class;
+}
+
 /* ---- Finding members ---- */
 
 static bool is_named(const Method *method, const char *name, const char *descriptor) {

@@ -61,10 +61,6 @@ static void finish(Thread *t, Class *class, ClassState outcome) {
     tn_monitor_exit(t->gc, vm.monitors, class);
 }
 
-static bool is_error(const Class *thrown) {
-    return thrown->depth >= 2 && same_text(thrown->ancestors[2]->name, "java/lang/Error");
-}
-
 void initialize_slowly(Thread *t, Class *class) {
     if (ACQUIRE(class->state) == INITIALIZING && class->initializer == t) return;
     ClassState found = claim(t, class);
@@ -78,7 +74,7 @@ void initialize_slowly(Thread *t, Class *class) {
     finish(t, class, done ? INITIALIZED : FAILED);
     if (done) return;
     Object *thrown = take_exception(t);
-    throw_object(t, is_error(thrown->class)
+    throw_object(t, extends_named(thrown->class, "java/lang/Error")
                         ? thrown
                         : construct(t, "java/lang/ExceptionInInitializerError",
                                     "(Ljava/lang/Throwable;)V", WITH(keep(t, thrown))));

@@ -88,9 +88,7 @@ Class *load_class(Thread *t, tn_loader *loader, const char *name) {
     Search wanted = {loader, name, NULL};
     if (!attempt(t, search, &wanted)) {
         const Value *cause = keep(t, take_exception(t));
-        const Class *thrown = cause->object->class,
-                    *not_found = find_class(t, vm.boot_loader, "java/lang/ClassNotFoundException");
-        if (is_subtype(thrown, not_found))
+        if (extends_named(cause->object->class, "java/lang/ClassNotFoundException"))
             throw_caused(t, "NoClassDefFoundError", name, cause->object);
         throw_object(t, cause->object);
     }
