@@ -129,7 +129,8 @@ struct Class {
     bool hidden, has_finalizer;
     Thread *initializer;
     Class *nest_host;
-    Class *next_early; /* see loading.c */
+    struct Failure *failures; /* see constants.c */
+    Class *next_early;        /* see loading.c */
     ClassFile file;
 };
 
@@ -296,6 +297,11 @@ typedef struct MemberText {
 } MemberText;
 
 MemberText member_text(Thread *t, const Class *class, unsigned name_and_type);
+
+/* Calls `resolver`, unless that has thrown a LinkageError for this constant before. Then it throws
+ * the same again, as JVMS 5.4.3 requires. */
+typedef void *(*Resolver)(Thread *t, Class *from, unsigned index);
+void *resolve_unless_failed(Thread *t, Class *from, unsigned index, Resolver resolver);
 
 Class *resolve_class(Thread *t, Class *from, unsigned index);
 Field *resolve_field(Thread *t, Class *from, unsigned index);

@@ -12,13 +12,58 @@ static void *remember(Constant *constant, void *resolved) {
     return resolved;
 }
 
+/* ---- Failures ---- */
+
+typedef struct Failure {
+    unsigned index;
+    void **error; /* one of the class's constants */
+    struct Failure *next;
+} Failure;
+
+typedef struct Resolution {
+    Class *from;
+    unsigned index;
+    Resolver resolver;
+    void *result;
+} Resolution;
+
+static void run_resolver(Thread *t, void *data) {
+    Resolution *wanted = data;
+    wanted->result = wanted->resolver(t, wanted->from, wanted->index);
+}
+
+static void record_failure(Thread *t, Class *from, unsigned index, const Value *error) {
+    Failure *made = class_memory(t, from, 1, sizeof *made);
+    *made = (Failure){index, IN_METHOD_AREA(t, tn_class_add_constant(t->gc, &from->kit)), NULL};
+    tn_store(t->gc, made->error, error->object);
+    while (!__atomic_compare_exchange_n(&from->failures, &made->next, made, true, __ATOMIC_ACQ_REL,
+                                        __ATOMIC_ACQUIRE)) {
+    }
+}
+
+void *resolve_unless_failed(Thread *t, Class *from, unsigned index, Resolver resolver) {
+    for (const Failure *each = ACQUIRE(from->failures); each; each = each->next) {
+        if (each->index == index) throw_object(t, *each->error);
+    }
+    Resolution wanted = {from, index, resolver, NULL};
+    if (attempt(t, run_resolver, &wanted)) return wanted.result;
+    const Value *error = keep(t, take_exception(t));
+    if (extends_named(error->object->class, "java/lang/LinkageError"))
+        record_failure(t, from, index, error);
+    throw_object(t, error->object);
+}
+
+/* ---- Classes, members and objects ---- */
+
+static void *load_named(Thread *t, Class *from, unsigned index) {
+    const char *name = class_name_at(t, &from->file, index);
+    return same_text(name, from->file.name) ? from : load_class(t, from->loader, name);
+}
+
 Class *resolve_class(Thread *t, Class *from, unsigned index) {
     Constant *constant = constant_at(t, &from->file, index, TAG_CLASS);
     Class *known = ACQUIRE(constant->resolved);
-    if (known) return known;
-    const char *name = text_at(t, &from->file, constant->first);
-    return remember(constant,
-                    same_text(name, from->file.name) ? from : load_class(t, from->loader, name));
+    return known ? known : remember(constant, resolve_unless_failed(t, from, index, load_named));
 }
 
 Field *resolve_field(Thread *t, Class *from, unsigned index) {
@@ -50,7 +95,7 @@ Method *resolve_method(Thread *t, Class *from, unsigned index) {
     return remember(constant, method);
 }
 
-static Object *make_object(Thread *t, Class *from, unsigned index) {
+static void *make_object(Thread *t, Class *from, unsigned index) {
     const Constant *constant = &from->file.constants[index];
     switch (constant->tag) {
     case TAG_STRING: return interned_text(t, text_at(t, &from->file, constant->first));
@@ -69,7 +114,7 @@ void **resolve_object(Thread *t, Class *from, unsigned index) {
     void **slot = &from->kit.constants[constant->slot];
     if (ACQUIRE(constant->resolved)) return slot;
     Scope scope = scope_open(t);
-    Object *made = make_object(t, from, index);
+    Object *made = resolve_unless_failed(t, from, index, make_object);
     tn_compare_exchange(t->gc, slot, &(void *){NULL}, made);
     scope_close(t, scope);
     return remember(constant, slot);

@@ -125,7 +125,7 @@ static LinkedCall *linked_call(Thread *t, Class *from, Object *invoker,
     return call;
 }
 
-LinkedCall *link_call_site(Thread *t, Class *from, unsigned index) {
+static void *bootstrap_call_site(Thread *t, Class *from, unsigned index) {
     Bootstrap with = bootstrap_for(t, from, &from->file.constants[index]);
     const Value *appendix = keep(t, new_array(t, vm.object_array, 1));
     Object *invoker =
@@ -135,6 +135,10 @@ LinkedCall *link_call_site(Thread *t, Class *from, unsigned index) {
                          with.arguments, appendix))
             .object;
     return linked_call(t, from, invoker, appendix);
+}
+
+LinkedCall *link_call_site(Thread *t, Class *from, unsigned index) {
+    return resolve_unless_failed(t, from, index, bootstrap_call_site);
 }
 
 LinkedCall *link_polymorphic_call(Thread *t, Class *from, Method *method, const char *descriptor) {
