@@ -52,6 +52,9 @@ foreach(script docs layers models packaging workloads)
 endforeach()
 
 add_subdirectory(libgc)
+if(TARGET tenure-jvm)
+  add_subdirectory(jvm)
+endif()
 
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600)
