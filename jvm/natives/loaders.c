@@ -107,7 +107,18 @@ NATIVE(VM, latestUserDefinedLoader0) {
 NATIVE(BootLoader, getSystemPackageNames) {
     return of_object(new_array(t, array_of(t, vm.string), 0));
 }
-EMPTY_NATIVE(BootLoader, getSystemPackageLocation)
+
+NATIVE(BootLoader, getSystemPackageLocation) {
+    const Value *name = keep(t, new_string(t, replaced(t, name_in(t, args[0].object), '/', '.')));
+    const Value *packages =
+        keep(t, call_virtual(t, "java/lang/Module", "getPackages", "()Ljava/util/Set;",
+                             WITH(keep(t, vm.roots.base_module)))
+                    .object);
+    bool found =
+        call_virtual(t, "java/util/Set", "contains", "(Ljava/lang/Object;)Z", WITH(packages, name))
+            .integer;
+    return of_object(found ? new_string(t, "jrt:/java.base") : NULL);
+}
 
 /* ---- Native libraries: java.base's count as built in, and no other can be loaded ---- */
 

@@ -152,6 +152,7 @@ NATIVE(Array, set) {
     char type = element_type_of(t, args[0].array);
     void *place = checked_element(t, args);
     Value value = args[2];
+    if (!is_reference_type(type) && !value.object) throw_new(t, "IllegalArgumentException", NULL);
     if (!is_reference_type(type)) expect_fit(t, unbox(args[2].object, type, &value));
     if (is_reference_type(type) && value.object &&
         !is_instance(value.object, args[0].array->class->element))
@@ -162,8 +163,10 @@ NATIVE(Array, set) {
 
 static Value get_primitive(Thread *t, const Value *args, char wanted) {
     char type = element_type_of(t, args[0].array);
+    if (is_reference_type(type))
+        throw_new(t, "IllegalArgumentException", "Argument is not an array of primitive type");
     Value value = load_value(type, checked_element(t, args));
-    expect_fit(t, !is_reference_type(type) && widen(type, wanted, &value));
+    expect_fit(t, widen(type, wanted, &value));
     return value;
 }
 
