@@ -1,4 +1,4 @@
-// stress=9973
+// stress=4999
 /** Every arithmetic, comparison and conversion bytecode, on the values at their edges. */
 public class Arithmetic {
     static final int[] INTS = {0, 1, -1, 7, -7, 31, 32, 33, 64, 128, -129, 65535, 32768, 16777217,

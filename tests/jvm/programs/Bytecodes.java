@@ -1,4 +1,4 @@
-// stress=9973
+// stress=4999
 import java.lang.invoke.*;
 
 /** The bytecodes, and the uses of them, that javac does not emit. */

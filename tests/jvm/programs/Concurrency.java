@@ -1,4 +1,4 @@
-// stress=19997
+// stress=4999
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.*;
@@ -72,6 +72,21 @@ public class Concurrency {
         Check.show("locks", counts, taken, phaser.getPhase(), bounded.poll(1, TimeUnit.MILLISECONDS));
     }
 
+    static class First { static final Object ONLY = new Object(); }
+
+    /** The threads race to load, link and initialise, while classes are unloaded around them. */
+    static void firstUses() throws Exception {
+        Set<Object> seen = Collections.synchronizedSet(Collections.newSetFromMap(new IdentityHashMap<>()));
+        byte[] bytes = new Assembler("Brief").function("run", "()Ljava/lang/Object;", "ldc_w string=brief areturn").bytes();
+        together(50, i -> {
+            Runnable constant = () -> {};
+            seen.addAll(List.of(constant, First.ONLY, new First[0][0].getClass()));
+            seen.add(new Loader().define(null, bytes).getMethod("run").invoke(null));
+            if (i % 25 == 24) System.gc();
+        });
+        Check.show("one of each", seen.size());
+    }
+
     static void futures() throws Exception {
         Check.show("composed", CompletableFuture.supplyAsync(() -> 6, pool).thenCombine(CompletableFuture.supplyAsync(() -> 7), (a, b) -> a * b).get());
         Check.ask("failed", () -> pool.submit(() -> { throw new IllegalStateException("task"); }).get());
@@ -86,6 +101,7 @@ public class Concurrency {
     public static void main(String[] args) throws Exception {
         sharedData();
         locks();
+        firstUses();
         futures();
         pool.shutdown();
         Check.show("terminated", pool.awaitTermination(1, TimeUnit.DAYS));

@@ -1,8 +1,8 @@
 // stress=49999
-import java.util.Arrays;
-import java.util.Random;
-import java.util.Set;
-import java.util.TreeSet;
+import java.io.IOException;
+import java.lang.annotation.*;
+import java.util.*;
+import java.util.function.Function;
 
 /** A damaged class file is refused with a LinkageError, and never crashes the VM. */
 public class DamagedClasses {
@@ -65,11 +65,50 @@ public class DamagedClasses {
         Check.show("over half of the changes are refused", refused > changes / 2);
     }
 
+    @Retention(RetentionPolicy.RUNTIME) @interface Mark { int[] value(); }
+
+    /** As javac writes it, with attributes that are read only when reflection asks. */
+    @Mark(1) record Rich<T>(@Mark({2, 3}) T item) {
+        static final String NAME = "rich";
+        Runnable task(@Mark(4) int count) throws Exception { return new Runnable() { public void run() {} }; }
+    }
+
+    static final List<Function<Class<?>, Object>> QUESTIONS = List.of(Class::getModifiers, Class::getSimpleName,
+        Class::getDeclaringClass, Class::getDeclaredClasses, Class::getEnclosingMethod, Class::getNestHost,
+        Class::getNestMembers, Class::getRecordComponents, Class::getTypeParameters, Class::getAnnotations,
+        Class::getDeclaredFields, Class::getDeclaredMethods, type -> type.getDeclaredConstructors()[0].getParameters());
+
+    /** No code of a changed class is run: tenure-jvm does not check the classes of operands. */
+    static void changedAttributes(int changes) throws IOException {
+        byte[] whole = Rich.class.getResourceAsStream("DamagedClasses$Rich.class").readAllBytes();
+        Random random = new Random(17);
+        int answers = 0;
+        for (int i = 0; i < changes; i++) {
+            int at = whole.length - 1 - random.nextInt(i % 2 == 0 ? 150 : whole.length);
+            Class<?> loaded;
+            try {
+                loaded = new Loader().define(null, changed(whole, at, whole[at] ^ 1 << random.nextInt(8)));
+            } catch (LinkageError e) {
+                continue;
+            }
+            for (var question : QUESTIONS) {
+                try {
+                    question.apply(loaded);
+                    answers++;
+                } catch (LinkageError | AnnotationFormatError | RuntimeException | InternalError e) {
+                    // java.base parses some attributes itself, and has its own ways to complain
+                }
+            }
+        }
+        Check.show("reflection outlives changed attributes", answers > 0);
+    }
+
     public static void main(String[] args) throws Throwable {
         byte[] whole = small().bytes();
         Check.ask("whole", () -> Loader.call(new Loader().define(null, whole), "run"));
         truncations(whole);
         seededChanges(whole);
+        changedAttributes(Integer.getInteger("changes", 300));
         Check.attempt("extra bytes", () -> new Loader().define("Small", Arrays.copyOf(whole, whole.length + 1)));
         Check.attempt("magic", () -> new Loader().define("Small", changed(whole, 0, 0)));
         Check.kindOf("constant tag", () -> load(changed(whole, 10, 2)));

@@ -1,4 +1,4 @@
-// stress=2999
+// stress=997
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,4 +1,4 @@
-// stress=4999
+// stress=1999
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;

@@ -16,6 +16,17 @@ public class Exhaustion {
         }
     }
 
+    static int exhausted;
+
+    static void fillOwn() {
+        synchronized (Exhaustion.class) {} // until all have started, which takes memory
+        try {
+            for (Object own = null;;) own = new Object[] {own, new byte[50000]};
+        } catch (OutOfMemoryError e) {
+            synchronized (Exhaustion.class) { exhausted++; }
+        }
+    }
+
     static class NeverUsedBefore { static String text() { return "loaded after it"; } }
 
     static void heap() throws InterruptedException {
@@ -23,6 +34,11 @@ public class Exhaustion {
         fill("small objects", 2000);
         Check.show("a class", NeverUsedBefore.text());
         Check.start(() -> fill("on another thread", 30000)).join();
+        Thread[] rivals = new Thread[3];
+        for (int i = 0; i < rivals.length; i++) rivals[i] = new Thread(Exhaustion::fillOwn);
+        synchronized (Exhaustion.class) { for (Thread each : rivals) each.start(); }
+        for (Thread each : rivals) each.join();
+        Check.show("on three at once", exhausted);
         Check.ask("one huge array", () -> new long[1 << 28]);
         Check.ask("the largest length", () -> new byte[Integer.MAX_VALUE]);
         Check.ask("many dimensions", () -> new int[100][100][10000]);

@@ -1,4 +1,4 @@
-// stress=9973
+// stress=4999
 /** System.exit from another thread runs the hooks, waits for no other thread, and gives its status. */
 public class Exit {
     static volatile boolean spinning;

@@ -1,4 +1,4 @@
-// stress=29989
+// stress=4999
 import static java.lang.invoke.MethodType.methodType;
 
 import java.lang.invoke.*;

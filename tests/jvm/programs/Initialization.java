@@ -1,4 +1,4 @@
-// stress=4999
+// stress=997
 import java.lang.invoke.MethodHandles;
 import java.util.concurrent.CountDownLatch;
 

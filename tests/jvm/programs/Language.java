@@ -1,4 +1,4 @@
-// stress=39989
+// stress=9973
 import java.io.Serializable;
 import java.util.*;
 import java.util.function.*;

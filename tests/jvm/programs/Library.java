@@ -1,4 +1,4 @@
-// stress=29989
+// stress=9973
 import java.math.*;
 import java.nio.*;
 import java.nio.charset.StandardCharsets;

@@ -1,4 +1,4 @@
-// stress=9973
+// stress=2999
 /** Loading on first use, user loaders, and the errors of classes that do not fit together. */
 public class Linking {
     static final int PUBLIC = Assembler.PUBLIC, CLASS = PUBLIC | Assembler.SUPER, ABSTRACT = PUBLIC | Assembler.ABSTRACT,

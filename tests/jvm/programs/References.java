@@ -1,4 +1,4 @@
-// -Xmx32m stress=4999
+// -Xmx32m stress=997
 import java.lang.ref.*;
 import java.util.*;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -1,4 +1,4 @@
-// stress=19997
+// stress=2999
 import java.lang.annotation.*;
 import java.lang.reflect.*;
 import java.util.*;
@@ -49,6 +49,7 @@ public class Reflection {
                 each.getInterfaces(), each.getComponentType(), each.getDeclaringClass(), each.getEnclosingMethod(), each.getNestHost(),
                 Object.class.isAssignableFrom(each), each.descriptorString());
         }
+        Check.show("packages", String.class.getPackage(), Reflection.class.getPackage(), int.class.getPackage());
         Check.show("nested", sorted(Reflection.class.getDeclaredClasses()));
         Check.show("members", sorted(Sample.class.getDeclaredFields()), sorted(Sample.class.getMethods()), sorted(Sample.class.getConstructors()));
     }
@@ -97,6 +98,8 @@ public class Reflection {
         Array.set(longs, 1, (byte) -1);
         Check.show("arrays", longs, Array.getDouble(longs, 1), Array.getLength(longs), Array.newInstance(int[].class, 1, 2));
         Check.ask("narrowed", () -> Array.getInt(longs, 0));
+        Check.ask("not numbers", () -> Array.getInt(new Object[1], 0));
+        Check.attempt("null number", () -> Array.set(longs, 0, null));
         Check.ask("outside", () -> Array.get(longs, 2));
         Check.ask("not an array", () -> Array.getLength("text"));
         Check.ask("of void", () -> Array.newInstance(void.class, 1));

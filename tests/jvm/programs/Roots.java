@@ -1,4 +1,4 @@
-// -Xmx64m stress=9973
+// -Xmx64m stress=997
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.ref.*;

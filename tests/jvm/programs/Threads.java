@@ -1,4 +1,4 @@
-// stress=4999
+// stress=1999
 import java.util.ArrayDeque;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.LockSupport;

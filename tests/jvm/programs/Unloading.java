@@ -1,4 +1,4 @@
-// stress=9973
+// stress=997
 import java.lang.invoke.MethodHandles;
 import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
