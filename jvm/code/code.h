@@ -13,21 +13,16 @@
 
 /* `a` is the slot of the result, and `b` and `c` those of the operands. A name that ends in _K has
  * a constant for `c`. The letters are the descriptors' types, and A is a reference. */
+/* clang-format off */
 #define WITH_CONSTANT_(X, name) X(name) X(name##_K)
-#define ARITHMETIC_(X, T)                                                            \
-    WITH_CONSTANT_(X, ADD_##T)                                                       \
-    WITH_CONSTANT_(X, SUB_##T)                                                       \
-    WITH_CONSTANT_(X, MUL_##T)                                                       \
-    WITH_CONSTANT_(X, DIV_##T)                                                       \
-    WITH_CONSTANT_(X, REM_##T)                                                       \
-    WITH_CONSTANT_(X, SHL_##T)                                                       \
-    WITH_CONSTANT_(X, SHR_##T)                                                       \
-    WITH_CONSTANT_(X, USHR_##T) WITH_CONSTANT_(X, AND_##T) WITH_CONSTANT_(X, OR_##T) \
-        WITH_CONSTANT_(X, XOR_##T)
-#define REAL_ARITHMETIC_(X, T) \
+#define ARITHMETIC_(X, T)                                                                          \
+    WITH_CONSTANT_(X, ADD_##T) WITH_CONSTANT_(X, SUB_##T) WITH_CONSTANT_(X, MUL_##T)               \
+    WITH_CONSTANT_(X, DIV_##T) WITH_CONSTANT_(X, REM_##T) WITH_CONSTANT_(X, SHL_##T)               \
+    WITH_CONSTANT_(X, SHR_##T) WITH_CONSTANT_(X, USHR_##T) WITH_CONSTANT_(X, AND_##T)              \
+    WITH_CONSTANT_(X, OR_##T) WITH_CONSTANT_(X, XOR_##T)
+#define REAL_ARITHMETIC_(X, T)                                                                     \
     X(ADD_##T) X(SUB_##T) X(MUL_##T) X(DIV_##T) X(REM_##T) X(NEG_##T) X(COMPARE_##T)
 
-/* clang-format off */
 #define OPERATIONS(X)                                                                              \
     X(UNLINKED) X(MOVE) X(SET) X(CONSTANT) X(POLL)                                                 \
     ARITHMETIC_(X, I) ARITHMETIC_(X, J) X(COMPARE_J) REAL_ARITHMETIC_(X, F) REAL_ARITHMETIC_(X, D) \
