@@ -64,6 +64,10 @@ set_target_properties(gc PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
 
 include(cmake/install.cmake)
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(cli)
+endif()
+
 if(TENURE_BUILD_JVM)
   add_subdirectory(jvm)
 endif()

@@ -1,6 +1,6 @@
 # Shortcuts over CMake. Each installs the Debian packages that it lacks.
 
-BUILD_PACKAGES = gcc libc6-dev make cmake
+BUILD_PACKAGES = gcc libc6-dev make cmake libyajl-dev
 JVM_PACKAGES = openjdk-17-jdk-headless libzip-dev zlib1g-dev
 JDK_17 = $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk-*/bin/javac))
 JOBS = $(shell nproc)
