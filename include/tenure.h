@@ -70,6 +70,10 @@ typedef struct tn_options {
     bool eager;
     bool manual_finalizers;
     bool scan_statics;
+    const char *trace, *snapshot, *profile; /* file names, which are copied */
+    bool snapshot_contents;
+    unsigned snapshot_signal;
+    size_t profile_interval;
 } tn_options;
 
 /* `options` may be NULL. On failure, says why on standard error and returns NULL. */
@@ -437,6 +441,7 @@ TN_API tn_stats tn_heap_stats(tn_heap *heap);
 #include "tenure/control.h"
 #include "tenure/define.h"
 #include "tenure/inline.h"
+#include "tenure/inspect.h"
 #include "tenure/references.h"
 
 #ifdef __cplusplus

@@ -10,6 +10,7 @@
 #include "libgc/finalize.c"
 #include "libgc/free.c"
 #include "libgc/grant.c"
+#include "libgc/inspect.c"
 #include "libgc/kinds.c"
 #include "libgc/links.c"
 #include "libgc/marks.c"

@@ -10,6 +10,8 @@ static void print_values(const option *entry) {
         for (const keyword *word = entry->keywords; word->name; word++) {
             printf("%s`%s`", word == entry->keywords ? "" : ", ", word->name);
         }
+    } else if (entry->kind == OPTION_FILE) {
+        printf("a file, or `off`");
     } else if (entry->kind == OPTION_SIGNAL) {
         printf("a signal, or `off`");
     } else {

@@ -7,7 +7,8 @@
 
 static tn_options parsed(const char *settings) {
     tn_options options = {0};
-    if (!options_resolve(&options, settings)) fail_msg("\"%s\" was refused", settings);
+    static option_paths paths;
+    if (!options_resolve(&options, &paths, settings)) fail_msg("\"%s\" was refused", settings);
     return options;
 }
 

@@ -10,6 +10,7 @@
 #include "cycle/aftermath.h"
 #include "cycle/chores.h"
 #include "cycle/full.h"
+#include "cycle/inspection.h"
 #include "heap/remains.h"
 #include "threads/roots.h"
 #include "threads/safepoint.h"
@@ -48,7 +49,7 @@ static bool assemble(tn_heap *heap) {
     objects->types.ledger = &objects->pool.ledger;
     objects->poison = objects->pool.quarantine = options->stress != 0;
     ledger_charge(&objects->pool.ledger,
-                  sizeof *heap + sizeof(mark_worker) + sizeof(scavenge_worker));
+                  offsetof(tn_heap, inspection) + sizeof(mark_worker) + sizeof(scavenge_worker));
     threads->space = objects;
     gate_shut(&threads->clearing);
     threads->preempt_signal = preempt_signal(options->preempt_signal);
@@ -94,11 +95,9 @@ static bool add_static_range(void *heap, const char *module, char *start, size_t
 
 tn_heap *heap_create(const tn_options *options, bool bare) {
     tn_options chosen = options ? *options : (tn_options){0};
-    if (!options_resolve(&chosen, os_environment("TENURE_OPTIONS"))) return NULL;
-
     tn_heap *heap = os_reserve(sizeof *heap, OS_PAGE);
     if (!heap) report("no memory for a new heap");
-    if (!heap ||
+    if (!heap || !options_resolve(&chosen, &heap->paths, os_environment("TENURE_OPTIONS")) ||
         !pool_create(&heap->space.pool, chosen.max_heap, chosen.pause_goal >= SHORT_GOAL)) {
         os_release(heap, sizeof *heap);
         return NULL;
@@ -107,8 +106,10 @@ tn_heap *heap_create(const tn_options *options, bool bare) {
     heap->space.bare = bare;
     if (bare) heap->space.pool.map.address_bits = UINTPTR_MAX;
     if (assemble(heap) && define_basics(heap) &&
-        (!chosen.scan_statics || os_for_each_static_range(true, add_static_range, heap)))
+        (!chosen.scan_statics || os_for_each_static_range(true, add_static_range, heap))) {
+        inspection_begin(heap);
         return heap;
+    }
     tn_heap_destroy(heap);
     return NULL;
 }
@@ -126,6 +127,7 @@ void tn_heap_destroy(tn_heap *heap) {
     if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
     pthread_mutex_unlock(&heap->world.lock);
 
+    inspection_end(heap);
     crew_dismiss(&heap->crew);
     run_destructors(heap, NULL, NO_DEADLINE);
     if (heap->space.types.destructors_in_use) remains_destroy_rest(&heap->space, heap);

@@ -79,6 +79,20 @@ static const option all_options[] = {
     {FIELD(scan_statics), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
      "Makes the static data of the program, and of the libraries that it has loaded so far, a "
      "conservative root."},
+    {FIELD(trace), OPTION_FILE, NULL, 0, 0, 0, "none",
+     "Writes a [trace](inspecting.md#traces) of every collection."},
+    {FIELD(snapshot), OPTION_FILE, NULL, 0, 0, 0, "none",
+     "Writes a [snapshot](inspecting.md#snapshots) of the heap on the first exhaustion, and at "
+     "exit."},
+    {FIELD(profile), OPTION_FILE, NULL, 0, 0, 0, "none",
+     "Samples allocations, and writes their [profile](inspecting.md#profiles) at exit."},
+    {FIELD(snapshot_contents), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
+     "Snapshots show the first bytes of objects that have no references."},
+    {FIELD(snapshot_signal), OPTION_SIGNAL, NULL, 1, 64, 0, "off",
+     "This signal also has a snapshot written, when the program next takes memory from the heap."},
+    {FIELD(profile_interval), OPTION_SIZE, size_units, KIB, 64 * GIB, 0,
+     "64KiB, or more where that would take over 1% of the time",
+     "About how much is allocated between samples."},
     {0},
 };
 
@@ -114,13 +128,52 @@ spelling option_spell(const option *entry, uint64_t value) {
     return result;
 }
 
-bool options_resolve(tn_options *options, const char *settings) {
-    if (settings && !settings_parse(options, settings)) return false;
+/* A percent sign in the folder's name is doubled, so that it stands for itself. */
+bool option_name_file(const option *entry, tn_options *options, option_paths *paths, text name) {
+    char *path = paths->each[(entry->offset - offsetof(tn_options, trace)) / sizeof(char *)],
+         folder[LONGEST_PATH / 4];
+    size_t length = 0;
+    if (name.length && *name.start != '/' && os_current_folder(folder, sizeof folder)) {
+        for (const char *next = folder; *next; path[length++] = *next++) {
+            if (*next == '%') path[length++] = '%';
+        }
+        if (length > 1) path[length++] = '/';
+    }
+    if (length + name.length >= LONGEST_PATH) {
+        report("the name of the %s is over %d bytes long", entry->name, LONGEST_PATH - 1);
+        return false;
+    }
+    memcpy(path + length, name.start, name.length);
+    path[length + name.length] = '\0';
+    option_assign(entry, options, name.length ? (uintptr_t)path : 0);
+    return true;
+}
+
+static bool check_together(tn_options *options) {
+    if (options->snapshot_signal == TN_NONE) options->snapshot_signal = 0;
+    unsigned preempting =
+        options->preempt_signal ? options->preempt_signal : (unsigned)os_signal_named(NULL);
+    const char *fault = !options->snapshot ? "needs snapshot=FILE"
+                        : options->snapshot_signal == preempting
+                            ? "must not be the same as preempt_signal"
+                            : NULL;
+    if (options->snapshot_signal && fault) report("snapshot_signal %s", fault);
+    return !options->snapshot_signal || !fault;
+}
+
+bool options_resolve(tn_options *options, option_paths *paths, const char *settings) {
+    for (const option *entry = all_options; entry->name; entry++) {
+        const char *name =
+            entry->kind == OPTION_FILE ? (const char *)option_value(entry, options) : NULL;
+        if (name && !option_name_file(entry, options, paths, (text){name, strlen(name)}))
+            return false;
+    }
+    if (settings && !settings_parse(options, paths, settings)) return false;
 
     for (const option *entry = all_options; entry->name; entry++) {
         uint64_t value = option_value(entry, options);
-        if (value == 0) {
-            option_assign(entry, options, entry->preset);
+        if (value == 0 || entry->kind == OPTION_FILE) {
+            option_assign(entry, options, value | entry->preset);
         } else if (value == TN_NONE && option_may_be_none(entry)) {
             continue;
         } else if (entry->kind == OPTION_SIGNAL && !os_signal_is_usable((int)value)) {
@@ -134,5 +187,5 @@ bool options_resolve(tn_options *options, const char *settings) {
             return false;
         }
     }
-    return true;
+    return check_together(options);
 }

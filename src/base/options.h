@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-enum { MAX_TENURING_AGE = 4, MAX_HELPERS = 31 };
+enum { MAX_TENURING_AGE = 4, MAX_HELPERS = 31, LONGEST_PATH = 4096 };
 
 #define MIN_HEAP MIB
 #define MAX_HEAP (8192 * GIB)
@@ -15,6 +15,7 @@ typedef enum {
     OPTION_COUNT,
     OPTION_SWITCH,
     OPTION_CHOICE,
+    OPTION_FILE,
     OPTION_THREADS, /* a count; for this and the next, 0 or `off` is TN_NONE */
     OPTION_SIGNAL,
 } option_kind;
@@ -31,12 +32,22 @@ typedef struct option {
 
 static inline bool option_may_be_none(const option *entry) { return entry->kind >= OPTION_THREADS; }
 
+/* What the options that name files point into. */
+typedef struct option_paths {
+    char each[3][LONGEST_PATH];
+} option_paths;
+
 /* Ends with a NULL name. */
 INTERNAL const option *option_table(void);
 
 /* Applies `settings` (the text of TENURE_OPTIONS, or NULL) over `options`, checks the result and
  * fills in defaults. On a mistake, reports it and returns false. */
-INTERNAL bool options_resolve(tn_options *options, const char *settings);
+INTERNAL bool options_resolve(tn_options *options, option_paths *paths, const char *settings);
+
+/* Keeps a file's name, as a whole path, since the program may change its folder. On a mistake,
+ * reports it and returns false. */
+INTERNAL bool option_name_file(const option *entry, tn_options *options, option_paths *paths,
+                               text name);
 
 INTERNAL void option_assign(const option *entry, tn_options *options, uint64_t value);
 
@@ -48,6 +59,6 @@ typedef struct spelling {
 INTERNAL spelling option_spell(const option *entry, uint64_t value);
 
 /* Defined in settings.c: parses the text of TENURE_OPTIONS. */
-INTERNAL bool settings_parse(tn_options *options, const char *settings);
+INTERNAL bool settings_parse(tn_options *options, option_paths *paths, const char *settings);
 
 #endif

@@ -145,7 +145,7 @@ static bool parse_value(const option *entry, const char **cursor, uint64_t *valu
                COMPLAIN(
                    "%s needs a value, as in %s=%s", entry->name, entry->name,
                    entry->kind == OPTION_SIGNAL
-                       ? entry->default_text
+                       ? "SIGUSR2"
                        : option_spell(entry, entry->preset ? entry->preset : entry->least).letters);
     }
     text word = take_word(cursor);
@@ -165,7 +165,24 @@ static bool parse_value(const option *entry, const char **cursor, uint64_t *valu
     return parse_quantity(entry, word, cursor, value);
 }
 
-bool settings_parse(tn_options *options, const char *settings) {
+/* A name in quotes may have spaces and commas, and `off` is no file. */
+static bool parse_file(const option *entry, const char **cursor, tn_options *options,
+                       option_paths *paths) {
+    bool has_value = take_equals(cursor);
+    *cursor += strspn(*cursor, " \t");
+    char quote[] = {**cursor, '\0'};
+    bool quoted = *quote == '"' || *quote == '\'';
+    text name = {*cursor + quoted, strcspn(*cursor + quoted, quoted ? quote : SEPARATORS)};
+    *cursor = name.start + name.length;
+    if (!has_value || !name.length)
+        return COMPLAIN("%s needs a file's name, as in %s=out.json", entry->name, entry->name);
+    if (quoted && !**cursor)
+        return COMPLAIN("the name of the %s has no closing quote", entry->name);
+    if (!quoted && text_distance(name, "off") == 0) name.length = 0;
+    return option_name_file(entry, options, paths, name);
+}
+
+bool settings_parse(tn_options *options, option_paths *paths, const char *settings) {
     for (const char *cursor = settings; *(cursor += strspn(cursor, SEPARATORS));) {
         cursor += strspn(cursor, "-");
         text name = take_word(&cursor);
@@ -174,7 +191,11 @@ bool settings_parse(tn_options *options, const char *settings) {
             return COMPLAIN("unknown option \"%.*s\"; did you mean \"%s\"?", TEXT_ARGUMENTS(name),
                             entry->name);
         }
-        uint64_t value;
+        uint64_t value = 0;
+        if (entry->kind == OPTION_FILE) {
+            if (!parse_file(entry, &cursor, options, paths)) return false;
+            continue;
+        }
         if (!parse_value(entry, &cursor, &value)) return false;
         option_assign(entry, options, value);
     }

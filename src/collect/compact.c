@@ -80,7 +80,7 @@ static void update_job(void *context, unsigned worker) {
 
 static void run_job(compactor *self, crew_job job) {
     if (self->crew->patient || self->space->old_bytes > BLOCKS_BEFORE_HELP * BLOCK_SIZE) {
-        crew_run(self->crew, job, self);
+        crew_run(self->crew, TN_PHASE_COMPACT, job, self);
     } else {
         job(self, 0);
     }

@@ -346,7 +346,7 @@ bool mark_in_pause(marker *self, uint64_t deadline) {
     if (self->sifters) sift_deal(self->sifters, 1 + LOAD(self->crew->started));
     self->job_deadline = deadline;
     self->ran_in_parallel = true;
-    crew_run(self->crew, mark_job, self);
+    crew_run(self->crew, TN_PHASE_MARK, mark_job, self);
     return markers_are_drained(self) && !self->space->grey_in_pauses.first;
 }
 

@@ -282,7 +282,7 @@ static bool trace_rest(scavenger *self) {
     worklist_release(&leader->grey);
     if (dry || is_late(leader)) return dry;
     self->seen.parallel = true;
-    crew_run(self->crew, scavenge_job, self);
+    crew_run(self->crew, TN_PHASE_SCAVENGE, scavenge_job, self);
     return !team_has_spare_work(&self->team) && !remembered_has_more(leader);
 }
 

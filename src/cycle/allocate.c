@@ -2,6 +2,7 @@
 
 #include "cycle/aftermath.h"
 #include "cycle/chores.h"
+#include "cycle/inspection.h"
 #include "cycle/marking.h"
 #include "heap/remembered.h"
 #include "threads/safepoint.h"
@@ -100,10 +101,10 @@ static next_step work_for_memory(tn_heap *heap, attempt *now) {
         heap_lock(heap);
         size_t committed = heap->space.pool.committed;
         next_step next = decide(heap, now);
-        bool growing = heap->space.pool.committed != committed && faults_are_coming(heap);
-        if (growing) want_helpers(heap);
+        bool grew = heap->space.pool.committed != committed && faults_are_coming(heap);
+        if (grew) want_helpers(heap);
         heap_unlock(heap);
-        if (growing) crew_wake(&heap->crew);
+        if (grew) crew_wake(&heap->crew);
 
         bool helps = now->helps && next <= NEXT_WAIT, waits = next == NEXT_WAIT;
         uint64_t before = helps || waits ? os_nanoseconds() : 0;
@@ -221,6 +222,7 @@ static NOINLINE void *allocate_afresh(const allocation *wanted) {
     }
     start_helpers_if_wanted(heap);
     if (heap->options.stress) pause_under_stress(self);
+    if (heap->options.snapshot_signal) snapshot_if_signalled(heap);
 
     for (unsigned rounds = 0;; rounds++) {
         uint64_t retired = LOAD(heap->space.finalizers.retired);
@@ -228,6 +230,7 @@ static NOINLINE void *allocate_afresh(const allocation *wanted) {
         if (object) return object;
         if (rounds < MOST_FINALIZER_ROUNDS && more_may_be_free(wanted, retired)) continue;
         FETCH_ADD(heap->exhaustions, 1);
+        snapshot_if_first_exhaustion(heap);
         if (!handler_wants_retry(self, wanted->size)) return NULL;
     }
 }
@@ -237,6 +240,10 @@ void *allocate(mutator *self, const type *of, size_t size) {
     preemption_defer();
     void *object = wanted.bin && !LOAD(self->visible.status) ? lease_take_object(&wanted) : NULL;
     if (!object) object = allocate_afresh(&wanted);
+    inspection *watching = &heap_of(self)->inspection;
+    if (UNLIKELY(sample_is_due(&watching->profile, self)) && object)
+        profile_sample(&watching->profile, self, cell_of(&mutator_space(self)->pool.map, object),
+                       __builtin_return_address(0), &watching->names);
     preemption_allow();
     return object;
 }

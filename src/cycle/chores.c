@@ -74,10 +74,10 @@ static void leave_with_lock(tn_heap *heap) {
     gate_leave(&heap->crew.chores);
 }
 
-static bool do_chore(tn_heap *heap, unsigned worker) {
+static bool do_chore(tn_heap *heap, unsigned worker, bool *marked) {
     if (!enter_with_lock(heap)) return false;
     bool tidying = heap->sweeper.unfinished || heap->trim_target;
-    bool marking = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
+    bool marking = *marked = heap_is_marking(heap) && marker_has_spare_work(&heap->marker);
     for (unsigned i = 0;
          i < 16 && !LOAD(heap->space.lock_waiters) && !gate_is_closed(&heap->crew.chores); i++)
         chore_sweep(heap, BLOCKS_PER_HELPER_SWEEP);
@@ -98,13 +98,20 @@ static bool do_chore(tn_heap *heap, unsigned worker) {
     return tidying || marking || *ahead;
 }
 
-bool helper_chore(void *heap, unsigned worker) {
-    collection_event event = {.kind = EVENT_BACKGROUND, .started = os_nanoseconds()};
-    if (!do_chore(heap, worker)) return false;
-    event.ended = os_nanoseconds();
+void record_chore(tn_heap *heap, uint64_t started, bool marking) {
+    collection_event event = {.kind = EVENT_BACKGROUND,
+                              .marking = marking,
+                              .started = started,
+                              .ended = os_nanoseconds()};
     event.phase_ns[TN_PHASE_BACKGROUND] = event.ended - event.started;
     heap_publish(heap, event);
-    return true;
+}
+
+bool helper_chore(void *heap, unsigned worker) {
+    uint64_t started = os_nanoseconds();
+    bool marked = false, worked = do_chore(heap, worker, &marked);
+    if (worked) record_chore(heap, started, marked);
+    return worked;
 }
 
 void start_helpers_if_wanted(tn_heap *heap) {

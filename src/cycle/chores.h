@@ -33,4 +33,7 @@ static inline void want_helpers(tn_heap *heap) {
     if (heap->helpers == HELPERS_UNNEEDED && heap->crew.size) STORE(heap->helpers, HELPERS_WANTED);
 }
 
+/* Tells the listeners of what a helper has done since `started`. */
+INTERNAL void record_chore(tn_heap *heap, uint64_t started, bool marking);
+
 #endif

@@ -5,7 +5,9 @@
 #include "collect/mark.h"
 #include "collect/scavenge.h"
 #include "collect/sweep.h"
+#include "inspect/profile.h"
 #include "inspect/stats.h"
+#include "inspect/trace.h"
 #include "policy/old.h"
 #include "policy/pacer.h"
 #include "policy/soft.h"
@@ -51,6 +53,20 @@ typedef struct builtin_types {
     tn_type weak_map, map_entry, buckets;
 } builtin_types;
 
+/* See inspection.h. */
+typedef struct inspection {
+    /* Runs `work` with the threads stopped and flushed. A bare heap's driver has its own way. */
+    void (*while_stopped)(tn_heap *heap, void (*work)(void *data), void *data);
+    tn_names names;
+    tn_heap *next;
+    int process;
+    unsigned number; /* for its files' names */
+    uint32_t signals_seen;
+    bool was_exhausted;
+    profiler profile;
+    tracer trace;
+} inspection;
+
 struct tn_heap {
     world world; /* first: a mutator's world is its heap */
     space space;
@@ -87,6 +103,7 @@ struct tn_heap {
 
     /* Under the world's lock. `pauses` may also be read by a running thread. */
     uint64_t pauses, last_pause_ended;
+    size_t survivor_bytes;
     scavenger scavenger;
 
     /* Each of these says how it is shared. */
@@ -103,6 +120,10 @@ struct tn_heap {
     external_memory external;
     finalizer_thread finalizer_thread;
     builtin_types types;
+
+    /* Most of these are buffers, which are never touched unless a file is written. */
+    inspection inspection;
+    option_paths paths;
 };
 
 static inline tn_heap *heap_of(const mutator *self) { return (tn_heap *)self->world; }
@@ -125,6 +146,31 @@ static inline void heap_lock(tn_heap *heap) {
 static inline void heap_unlock(tn_heap *heap) {
     space_unlock(&heap->space);
     preemption_allow();
+}
+
+/* Bracket a pause, under the world's lock. The first returns how many threads the signal stopped.
+ */
+INTERNAL unsigned heap_stop(tn_heap *heap);
+INTERNAL void heap_resume(tn_heap *heap);
+
+/* In a pause. `survivors` is the part of the young generation that the last one left. */
+static inline space_sizes heap_spaces(const tn_heap *heap, size_t survivors) {
+    const space *objects = &heap->space;
+    size_t young = objects->young_bytes, tables = LOAD(objects->pool.ledger.bytes);
+    return (space_sizes){excess(young, survivors), min_size(young, survivors), objects->old_bytes,
+                         excess(objects->pool.committed, young + objects->old_bytes), tables};
+}
+
+/* What a collection leaves. */
+static inline void heap_describe(const tn_heap *heap, collection_event *event) {
+    const space *objects = &heap->space;
+    event->spaces_after = heap_spaces(heap, objects->young_bytes);
+    event->bytes_after = objects->young_bytes + objects->old_bytes;
+    event->committed_bytes = objects->pool.committed + event->spaces_after.tables;
+    event->allocated_bytes = heap->world.allocated_bytes;
+    event->live_bytes = heap->live_bytes;
+    event->max_heap = objects->pool.limit;
+    event->slowest_thread = heap->world.slowest_thread;
 }
 
 /* `event`'s times are on the system's clock. */

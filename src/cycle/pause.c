@@ -11,10 +11,6 @@
 /* A scavenge with this much work could have used helpers. */
 enum { WORK_THAT_WANTS_HELP = 32768 };
 
-static size_t object_bytes(const space *objects) {
-    return objects->young_bytes + objects->old_bytes;
-}
-
 static size_t largest_eden(const tn_heap *heap) {
     occupancy sizes = budget_occupancy(heap);
     return heap->options.eden_size ? heap->options.eden_size
@@ -130,7 +126,8 @@ static void run_phases(pause_state *now) {
     /* A thread that was slow to stop, or the verifier, must not leave the pause no time to work. */
     now->began = max_size(now->event.started, os_nanoseconds() - goal / 4);
     now->deadline = now->began + goal - goal / 4;
-    now->event.bytes_before = object_bytes(objects);
+    now->event.bytes_before = objects->young_bytes + objects->old_bytes;
+    now->event.spaces_before = heap_spaces(heap, heap->survivor_bytes);
     now->outcome = PAUSE_DONE;
     objects->types.long_callbacks_ns = 0;
     collect_young(now);
@@ -146,8 +143,24 @@ static void run_phases(pause_state *now) {
         verify_heap(&heap->world, "after a collection");
 
     now->event.marking = heap_is_marking(heap);
-    now->event.bytes_after = object_bytes(objects);
-    now->event.committed_bytes = objects->pool.committed + LOAD(objects->pool.ledger.bytes);
+    heap->survivor_bytes = objects->young_bytes;
+    heap_describe(heap, &now->event);
+}
+
+unsigned heap_stop(tn_heap *heap) {
+    gate_shut(&heap->crew.chores);
+    unsigned preempted = world_stop(&heap->world);
+    gate_close(&heap->crew.chores);
+    heap_lock(heap);
+    return preempted;
+}
+
+void heap_resume(tn_heap *heap) {
+    bool chores_wait = chores_are_waiting(heap);
+    heap_unlock(heap);
+    world_resume(&heap->world);
+    gate_open(&heap->crew.chores);
+    if (chores_wait) crew_wake(&heap->crew);
 }
 
 static void stop_and_collect(pause_state *now) {
@@ -158,25 +171,18 @@ static void stop_and_collect(pause_state *now) {
                                           .started = heap->born,
                                           .ended = heap->born});
     event->started = os_nanoseconds();
-    gate_shut(&heap->crew.chores);
-    event->preempted = world_stop(&heap->world);
-    gate_close(&heap->crew.chores);
-    heap_lock(heap);
+    event->preempted = heap_stop(heap);
     event->phase_ns[TN_PHASE_SAFEPOINT] = os_nanoseconds() - event->started;
 
     STORE(heap->pauses, heap->pauses + 1);
     run_phases(now);
-    bool chores_wait = chores_are_waiting(heap);
     event->ended = os_nanoseconds();
     STORE(heap->last_pause_ended, event->ended);
     heap->duty =
         duty_after_pause(heap->duty, event->started, event->ended, heap->options.pause_goal);
     if (now->request.then_disable) FETCH_ADD(heap->disabled, 1);
     STORE(heap->pausing, false);
-    heap_unlock(heap);
-    world_resume(&heap->world);
-    gate_open(&heap->crew.chores);
-    if (chores_wait) crew_wake(&heap->crew);
+    heap_resume(heap);
     weak_announce(&heap->space);
     event->ended = os_nanoseconds();
     heap_publish(heap, *event);

@@ -39,6 +39,7 @@ typedef enum { LIST_SLOTS, LIST_CARDS, LIST_GREY, LIST_WEAK, BLOCK_LISTS } list_
 /* See notes.h. */
 typedef enum {
     NOTE_HASH,
+    NOTE_SAMPLE,    /* the allocation profile's */
     NOTE_PINS,      /* how many */
     NOTE_WRITERS,   /* how many are writing to it without barriers */
     NOTE_FINALIZER, /* a record */

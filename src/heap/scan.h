@@ -69,6 +69,9 @@ RACY uintptr_t load_slot(const void *slot) {
     return __atomic_load_n((const tn_word *)slot, __ATOMIC_ACQUIRE);
 }
 
+/* For a figure that need not be exact. */
+RACY size_t racy_size(const size_t *place) { return TN_LOAD_(*place); }
+
 static inline bool tag_in_range(const field *of, uint64_t tag) {
     return tag - of->first_tag <= of->last_tag - of->first_tag;
 }

@@ -100,6 +100,20 @@ static inline bool block_has_ambiguous(const block *part) {
     return of && of->has_ambiguous;
 }
 
+/* Numbers every cell that could exist in the blocks in use, in the order of their addresses. */
+static inline size_t space_cell_number(const space *objects, cell_ref cell) {
+    const zone *zones = objects->pool.zones;
+    size_t number = (size_t)(cell.block - objects->pool.map.blocks);
+    if (cell.block->bin) return number * CELL_WORDS * 64 + cell.index;
+    return zones[ZONE_SMALL].high * CELL_WORDS * 64 + number - zones[ZONE_RUNS].first;
+}
+
+static inline size_t space_cell_numbers(const space *objects) {
+    const zone *zones = objects->pool.zones;
+    return zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high -
+           zones[ZONE_RUNS].first;
+}
+
 /* The object that an ambiguous word points into, if any. */
 static inline cell_ref space_find_object(const space *objects, const void *address) {
     cell_ref cell = cell_around(&objects->pool.map, address);

@@ -4,24 +4,12 @@ static double mebibytes(size_t bytes) { return (double)bytes / (double)MIB; }
 
 static void log_event(listener *self, const collection_event *event) {
     (void)self;
-    static const char *const causes[] = {
-        "allocation",
-        "request",
-        "stress",
-        "new limit",
-        "idle",
-        "external memory",
-        "last resort: allocation outran marking",
-        "last resort: no room",
-        "last resort: thrashing",
-    };
-    static const char *const gears[] = {"mark and sweep", "copy", "in place", "untraced"};
     if (event->kind > EVENT_FULL) return;
     report("%.3fs %s (%s, %s%s%s%s%s%s%s) %.1f -> %.1f MiB, promoted %.1f, committed %.1f, pause "
            "%.3f ms",
            (double)event->started / 1e9, event->kind == EVENT_YOUNG ? "young" : "full",
-           causes[event->cause],
-           event->begun_in_background ? "marked in the background" : gears[event->gear],
+           cause_name(event->cause),
+           event->begun_in_background ? "marked in the background" : gear_name(event->gear),
            event->gave_up ? ", gave up" : "", event->marking ? ", marking" : "",
            event->parallel ? ", parallel" : "", event->preempted ? ", preempted" : "",
            event->compacted ? ", compacted" : "", event->exhausted ? ", exhausted" : "",

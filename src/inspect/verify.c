@@ -51,16 +51,8 @@ static _Noreturn void fail_at(const verifier *self, const char *fault, const voi
     FATAL("verify: %s %s: %s holds %p, which %s%s", fault, self->when, place, target, detail, name);
 }
 
-/* The runs' zone is far away, so its blocks are numbered on from the last small one. */
-static size_t visited_index(const verifier *self, cell_ref cell) {
-    const zone *zones = self->space->pool.zones;
-    size_t number = (size_t)(cell.block - self->map->blocks);
-    if (cell.block->bin) return number * CELL_WORDS * 64 + cell.index;
-    return zones[ZONE_SMALL].high * CELL_WORDS * 64 + number - zones[ZONE_RUNS].first;
-}
-
 static void reach(verifier *self, cell_ref cell) {
-    size_t index = visited_index(self, cell);
+    size_t index = space_cell_number(self->space, cell);
     if (!cell.block->type || type_is_leaf(cell.block->type) || bit_test(self->visited, index))
         return;
     bit_set(self->visited, index);
@@ -260,9 +252,7 @@ static void check_noted(verifier *self, note_kind kind, const char *name) {
 
 static void verify_with(const world *threads, const char *when, bool expects_marks) {
     const space *objects = threads->space;
-    const zone *zones = objects->pool.zones;
-    size_t cells =
-        zones[ZONE_SMALL].high * CELL_WORDS * 64 + zones[ZONE_RUNS].high - zones[ZONE_RUNS].first;
+    size_t cells = space_cell_numbers(objects);
     size_t bytes = (WORDS_FOR_BITS(cells) + cells + 1) * WORD;
     verifier self = {.space = objects,
                      .map = &objects->pool.map,

@@ -65,8 +65,10 @@ bool mark_in_background(unsigned worker) {
     if (worker == 1 && !LOAD(gc.marking)) return mend_huge_page();
     if (!LOAD(gc.marking) || !gate_enter(&gc.heap->crew.chores)) return false;
     bool worked = LOAD(gc.marking) && marker_has_spare_work(phase);
-    if (worked) mark_concurrently(phase, worker, os_nanoseconds() + CHORE_STEP, SIZE_MAX);
+    uint64_t started = os_nanoseconds();
+    if (worked) mark_concurrently(phase, worker, started + CHORE_STEP, SIZE_MAX);
     gate_leave(&gc.heap->crew.chores);
+    if (worked && gc.heap->options.trace) record_chore(gc.heap, started, true);
     return worked;
 }
 
@@ -286,7 +288,7 @@ void learn_from_collection(const collection_event *event) {
     gc.floating_bytes =
         event->begun_in_background ? min_size(meanwhile / 2, gc.scanned_bytes / 3) : 0;
     double holes = (double)gc_space()->hole_bytes;
-    uint64_t pause_ns = event->phase_ns[TN_PHASE_MARK];
+    uint64_t pause_ns = event->phase_ns[TN_PHASE_SAFEPOINT] + event->phase_ns[TN_PHASE_MARK];
     if (event->begun_in_background) {
         cycle.plan = lead_after_cycle(cycle.plan, gc.scanned_bytes, cycle.paused_ns + pause_ns,
                                       cycle.written_pages, cycle.used);

@@ -123,6 +123,7 @@ static void stop_threads(collection *now) {
         if (gc.kinds[kind].free_lists) memset(gc.kinds[kind].free_lists, 0, FREE_LISTS * WORD);
     }
     now->event.bytes_before = gc_space()->old_bytes;
+    now->event.spaces_before = heap_spaces(gc.heap, 0);
 }
 
 static void resume_threads(void) {
@@ -223,7 +224,8 @@ static void run_collection(void *argument) {
     gc.collecting = true;
     stop_threads(now);
     now->complete = mark_from_roots(now);
-    now->event.phase_ns[TN_PHASE_MARK] = os_nanoseconds() - now->event.started;
+    now->event.phase_ns[TN_PHASE_MARK] =
+        os_nanoseconds() - now->event.started - now->event.phase_ns[TN_PHASE_SAFEPOINT];
     TN_SET_(GC_gc_no, GC_gc_no + now->complete);
     resume_threads();
     if (now->complete) reclaim(now);
@@ -257,8 +259,9 @@ bool collect_all(collection_cause cause, GC_stop_func stop) {
     run_as_collector(run_collection, &now);
     if (!now.complete) return false;
     now.event.ended = os_nanoseconds();
-    now.event.bytes_after = gc_space()->old_bytes;
-    now.event.committed_bytes = gc_space()->pool.committed + LOAD(gc_space()->pool.ledger.bytes);
+    heap_describe(gc.heap, &now.event);
+    now.event.max_heap =
+        gc.most_heap_size ? min_size(gc.most_heap_size, gc.most_bytes) : gc.most_bytes;
     gc.last_was_exact = !now.event.begun_in_background;
     if (gc.settings.measuring) gc.collection_ns += now.event.ended - now.event.started;
     learn_from_collection(&now.event);

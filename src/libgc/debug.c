@@ -45,6 +45,13 @@ static const void *find_overwrite(cell_ref cell, const debug_header *header) {
     return byte < end || *last_word(cell) != guard_for(header) ? byte : NULL;
 }
 
+const char *origin_of(cell_ref cell, int *line) {
+    const debug_header *header = header_of(cell);
+    if (!header || header->guard != guard_for(header)) return NULL;
+    *line = (int)header->line;
+    return header->file;
+}
+
 static void describe_object(cell_ref cell, const char *lead) {
     static const char *const names[] = {"PTRFREE", "NORMAL", "UNCOLLECTABLE",
                                         "ATOMIC_UNCOLLECTABLE"};

@@ -57,10 +57,11 @@ void take_back_shared(unsigned first_kind) {
     }
 }
 
-static void take_back_stock(stock *held) {
+static void take_back_stock(mutator *owner, stock *held) {
     size_t unused = held->ready.cells ? make_holes(held->ready) : 0;
     while (held->next < held->end) unused += make_holes(*held->next++);
     gc.heap->world.allocated_bytes -= min_size(unused * held->size, bytes_since_collection());
+    owner->bytes_to_sample += (int64_t)(unused * held->size);
     if (unused && held->grants) held->grants--;
     take_back_list(held->freed);
     held->ready.cells = held->freed = held->freed_bytes = 0;
@@ -105,7 +106,7 @@ void take_back_stocks(client_thread *client, unsigned first_kind) {
     for (unsigned kind = first_kind; kind < gc.kind_count; kind++) {
         for (stock *each = client->stocks[kind]; each < client->stocks[kind] + SIZE_CLASS_COUNT;
              each++) {
-            if (each->size) take_back_stock(each);
+            if (each->size) take_back_stock(client->mutator, each);
         }
     }
     if (!first_kind) take_back_runs(client);
@@ -143,6 +144,7 @@ static void free_under_lock(cell_ref cell) {
     os_signal_mask signals;
     gc_lock_unsignalled(&signals);
     cancel_gc_finalizer(cell);
+    note_set(&gc_space()->notes, cell, NOTE_SAMPLE, 0);
     if (!cell.block->bin) free_run(cell.block);
     gc_unlock_unsignalled(&signals);
 }
@@ -165,7 +167,8 @@ ALWAYS_INLINE void free_cell(cell_ref cell, const void *address) {
     const bin *owner = cell.block->bin;
     unsigned kind = kind_of(cell.block);
     if (kind_is_uncollectable(kind)) FETCH_SUB(GC_non_gc_bytes, cell.block->cell_size);
-    if (UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER)) ||
+    if (UNLIKELY(note_exists(&gc_space()->notes, cell, NOTE_FINALIZER) ||
+                 note_exists(&gc_space()->notes, cell, NOTE_SAMPLE)) ||
         (!owner && !keep_as_spare(cell.block)))
         free_under_lock(cell);
     tn_keep_alive(address);

@@ -12,14 +12,22 @@ typedef struct memory_request {
     client_thread *client;
     unsigned kind;
     size_t bytes;
-    block *run; /* the result, if it needs one */
+    block *run;  /* the result, if it needs one */
+    char *first; /* of the new cells, to be handed out */
 } memory_request;
 
-static size_t next_grant(stock *to) {
+static size_t next_grant(mutator *thread, stock *to) {
     size_t most = min_size(gc.blocks_limit / 256, LARGEST_GRANT),
            bytes = (size_t)FIRST_GRANT << to->grants;
     if (bytes < most) to->grants++;
-    return gc.heap->options.stress ? 1 : min_size(bytes, most);
+    if (gc.heap->options.stress) return 1;
+    return gc.heap->options.profile ? profile_vary(thread, min_size(bytes, most))
+                                    : min_size(bytes, most);
+}
+
+static void count_grant(const memory_request *wanted, size_t bytes) {
+    gc.heap->world.allocated_bytes += bytes;
+    wanted->client->mutator->bytes_to_sample -= (int64_t)bytes;
 }
 
 static bool have_lots(stock *to, size_t count) {
@@ -38,7 +46,7 @@ static bool grant_lots(memory_request *wanted) {
     stock *to = &wanted->client->stocks[wanted->kind][size_class];
     to->size = owner->cell_size;
     if (take_shared_list(to, wanted->kind, size_class)) return true;
-    size_t bytes = next_grant(to),
+    size_t bytes = next_grant(wanted->client->mutator, to),
            lots_per_lease = 2 * min_size(bytes, BLOCK_SIZE) / BYTES_PER_LOT + 4;
     if (!have_lots(to, min_size(lots_per_lease + bytes / BYTES_PER_LOT, LOTS_PER_GRANT)))
         return false;
@@ -55,7 +63,9 @@ static bool grant_lots(memory_request *wanted) {
         lease_close(objects, &buffer);
         granted += leased;
     }
-    gc.heap->world.allocated_bytes += granted;
+    count_grant(wanted, granted);
+    if (to->next < to->end)
+        wanted->first = to->next->base + (size_t)__builtin_ctzll(to->next->cells) * to->size;
     wanted->client->allocating = true;
     /* A stray word that a helper has passed over may come to point at one of these. */
     for (const lot *each = to->lots; gc.marking && each < to->end; each++)
@@ -71,7 +81,8 @@ static bool grant_whole_run(memory_request *wanted) {
     for (size_t i = 0; gc.kinds[wanted->kind].clears && i < block_span(head); i++)
         space_zero_run_block(head + i);
     space_finish_run(objects, head, gc.kinds[wanted->kind].type);
-    gc.heap->world.allocated_bytes += head->cell_size;
+    count_grant(wanted, head->cell_size);
+    wanted->first = head->start;
     if (gc.marking) excuse_from_verifying((cell_ref){head, 0}, 1);
     wanted->run = head;
     return true;
@@ -99,14 +110,20 @@ static bool grant_or_make_room(memory_request *wanted) {
 
 NOINLINE bool get_memory(client_thread *client, size_t bytes, unsigned kind, void **run) {
     int saved_errno = errno;
-    memory_request wanted = {client, kind, bytes, NULL};
+    memory_request wanted = {client, kind, bytes, NULL, NULL};
+    inspection *watching = &gc.heap->inspection;
+    if (gc.heap->options.snapshot_signal) snapshot_if_signalled(gc.heap);
     os_signal_mask signals;
     gc_lock_unsignalled(&signals);
     bool granted = grant_or_make_room(&wanted);
     if (run && wanted.run) *(void *volatile *)run = wanted.run->start;
+    if (wanted.first && sample_is_due(&watching->profile, client->mutator))
+        profile_sample(&watching->profile, client->mutator, cell_of(&gc.map, wanted.first), NULL,
+                       &watching->names);
     fault_ahead();
     size_t size = heap_size();
     gc_unlock_unsignalled(&signals);
+    if (!granted) snapshot_if_first_exhaustion(gc.heap);
     if (!granted)
         gc_warn("GC Warning: Out of Memory! Heap size: %lu MiB. Returning NULL!\n", size / MIB);
     notify_or_run_finalizers();

@@ -11,6 +11,8 @@
 #define TENURE_LIBGC_LAYER_H
 
 #include "api/heap.h"
+#include "cycle/chores.h"
+#include "cycle/inspection.h"
 #include "libgc/abi.h"
 
 #include <string.h>
@@ -362,8 +364,14 @@ INTERNAL void drop_dead_toggle_refs(void);
 INTERNAL void cancel_gc_finalizer(cell_ref cell);
 INTERNAL void notify_or_run_finalizers(void);
 
+/* ---- inspect.c ---- */
+
+INTERNAL void prepare_inspection(tn_heap *heap);
+
 /* ---- debug.c: under the lock, when marking is complete ---- */
 
+/* The file that a debugging object was made in, or NULL. */
+INTERNAL const char *origin_of(cell_ref cell, int *line);
 enum { DEBUG_HEADER = 32 };
 
 INTERNAL void report_overwrites_and_leaks(void);

@@ -112,6 +112,7 @@ EXPORT void GC_dump(void) {
     gc_lock();
     dump_state(NULL);
     gc_unlock();
+    if (gc.heap->options.snapshot) write_snapshot(gc.heap, NULL);
 }
 
 /* The heap's own free cells are holes in bitmaps, so this shows only what the client has put there.

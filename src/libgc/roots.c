@@ -150,15 +150,20 @@ void report_roots(tn_visitor *phase, void *unused) {
     } else {
         pushed.recording = gc.heap->options.verify;
         GC_push_other_roots_proc hook = GC_push_other_roots;
+        tn_visit_as(phase, "Stacks and the program's hook");
         if (hook) hook();
+        tn_visit_as(phase, "Static data");
         push_but_excluded(&statics);
+        tn_visit_as(phase, "Registered roots");
         push_but_excluded(&registered);
         push_thread_results();
-        push_finalizer_roots();
         push_toggle_refs();
+        tn_visit_as(phase, "Finalizers");
+        push_finalizer_roots();
         pushed.recording = false;
         pushed.reported = true;
     }
+    tn_visit_as(phase, "Uncollectable objects");
     push_special_kinds();
     pushing_to = NULL;
 }

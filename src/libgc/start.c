@@ -185,6 +185,7 @@ static tn_heap *make_bare_heap(void) {
     heap->world.preempt_signal = gc.settings.suspend_signal;
     heap->world.on_detach = forget_client;
     heap->crew.chore = bare_chore;
+    prepare_inspection(heap);
     if (!tn_add_root_callback(heap, "libgc's roots", report_roots, NULL))
         gc_abort("no memory to start");
     return heap;

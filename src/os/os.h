@@ -47,6 +47,12 @@ typedef struct os_stack {
 
 INTERNAL bool os_current_stack(os_stack *stack);
 
+typedef struct os_name {
+    char letters[16];
+} os_name;
+
+INTERNAL os_name os_thread_name(void);
+
 /* The CPUs that this process may use. */
 INTERNAL unsigned os_cpu_count(void);
 
@@ -101,6 +107,10 @@ INTERNAL void os_restore_signals(const os_signal_mask *saved);
 /* pthread_sigmask, except that it never blocks `spared`. */
 INTERNAL int os_mask_signals_but(int spared, int how, const sigset_t *set, sigset_t *before);
 
+/* Installs a handler that only counts. There is one count for all such signals. */
+INTERNAL void os_count_signal(int number);
+INTERNAL uint32_t os_signals_counted(void);
+
 /* Lets the calling thread take this signal. */
 INTERNAL void os_accept_signal(int number);
 
@@ -112,7 +122,45 @@ INTERNAL void os_event_set(int descriptor);
 INTERNAL void os_event_reset(int descriptor);
 INTERNAL void os_event_close(int descriptor);
 
+/* ---- Files. These leave errno alone, and an `int` result is an error's number or zero. ---- */
+
+typedef struct os_file {
+    int descriptor;
+    uint64_t device, inode;
+} os_file;
+
+/* The first does not replace a file that another heap has open. */
+typedef enum { OS_REPLACING, OS_NEW, OS_NEW_AND_PRIVATE } os_creation;
+
+INTERNAL int os_file_create(os_file *file, const char *path, os_creation how);
+
+/* A negative offset is the end. */
+INTERNAL int os_file_write(const os_file *file, const char *bytes, size_t count, int64_t offset);
+INTERNAL void os_file_close(const os_file *file, const char *path_to_remove);
+INTERNAL bool os_error_is_name_taken(int error);
+INTERNAL const char *os_error_text(int error);
+INTERNAL bool os_current_folder(char *path, size_t size);
+
+/* ---- The C stack ---- */
+
+INTERNAL size_t os_call_stack(void **addresses, size_t most);
+
+/* The module that was last looked in. It starts as all zeros. */
+typedef struct os_symbols {
+    const void *module;
+    const char *file;
+    size_t size;
+} os_symbols;
+
+/* Returns whether the function is part of this library, and that is a shared one. */
+INTERNAL bool os_name_function(os_symbols *from, const void *return_address, char *name,
+                               size_t size);
+INTERNAL void os_symbols_close(os_symbols *from);
+
 /* ---- The process ---- */
+
+INTERNAL int os_process_id(void);
+INTERNAL const char *os_program_name(void);
 
 /* Calls `take` on each range of writable static data in the program and the libraries that it has
  * loaded, which with `keep` then stay loaded. Returns false if `take` does. */

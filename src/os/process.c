@@ -13,6 +13,9 @@ uint64_t os_nanoseconds(void) {
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+int os_process_id(void) { return getpid(); }
+const char *os_program_name(void) { return program_invocation_short_name; }
+
 const char *os_environment(const char *name) { return secure_getenv(name); }
 
 void os_write(int descriptor, const char *text, size_t length) {

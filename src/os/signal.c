@@ -105,12 +105,28 @@ void os_interrupt(int thread_id, int number, void (*action)(void)) {
     syscall(SYS_rt_tgsigqueueinfo, getpid(), thread_id, number, &info);
 }
 
+static uint32_t signals_counted;
+
+static void count_signal(int number) {
+    (void)number;
+    __atomic_fetch_add(&signals_counted, 1, __ATOMIC_RELAXED);
+}
+
+void os_count_signal(int number) {
+    sigaction(number, &(struct sigaction){.sa_handler = count_signal, .sa_flags = SA_RESTART},
+              NULL);
+}
+
+uint32_t os_signals_counted(void) { return __atomic_load_n(&signals_counted, __ATOMIC_RELAXED); }
+
 /* A signal that comes after the library is unloaded must not call into it. */
 __attribute__((destructor)) static void restore_handlers(void) {
     struct sigaction current;
-    for (int number = 1; interrupt_action && !os_stays_loaded() && number < NSIG; number++) {
+    for (int number = 1; !os_stays_loaded() && number < NSIG; number++) {
         bool ours = os_signal_is_usable(number) && is_installed(number, &current);
         if (ours) sigaction(number, displaced[number], NULL);
+        if (os_signal_is_usable(number) && current.sa_handler == count_signal)
+            (void)signal(number, SIG_IGN);
     }
 }
 

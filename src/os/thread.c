@@ -56,6 +56,12 @@ void os_back_off(unsigned *turns) {
 #endif
 }
 
+os_name os_thread_name(void) {
+    os_name name = {""};
+    pthread_getname_np(pthread_self(), name.letters, sizeof name.letters);
+    return name;
+}
+
 static void futex(uint32_t *word, int operation, uint32_t value, const struct timespec *timeout) {
     int saved = errno;
     syscall(SYS_futex, word, operation, value, timeout, NULL, 0);

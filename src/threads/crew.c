@@ -8,8 +8,11 @@ static bool join_job(crew *self, unsigned worker, uint32_t *last_joined) {
     if (LOAD(self->job_number) == *last_joined || !gate_enter(&self->jobs)) return false;
     *last_joined = self->job_number;
     FETCH_ADD(self->joined, 1);
+    tn_phase phase = self->job_phase;
+    uint64_t started = self->after_job ? os_nanoseconds() : 0;
     self->job(self->job_context, worker);
     gate_leave(&self->jobs);
+    if (self->after_job) self->after_job(self->chore_context, phase, started);
     return true;
 }
 
@@ -73,9 +76,10 @@ void crew_wake(crew *self) {
 }
 
 void crew_forget_helpers(crew *self) {
-    bool patient = self->patient;
-    crew_init(self, self->size, self->chore, self->chore_context);
-    self->patient = patient;
+    const crew before = *self;
+    crew_init(self, before.size, before.chore, before.chore_context);
+    self->patient = before.patient;
+    self->after_job = before.after_job;
 }
 
 void crew_dismiss(crew *self) {
@@ -85,7 +89,8 @@ void crew_dismiss(crew *self) {
     for (unsigned i = 0; i < self->started; i++) pthread_join(self->helpers[i].thread, NULL);
 }
 
-void crew_run(crew *self, crew_job job, void *context) {
+void crew_run(crew *self, tn_phase phase, crew_job job, void *context) {
+    self->job_phase = phase;
     self->job = job;
     self->job_context = context;
     STORE(self->joined, 0);

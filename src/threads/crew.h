@@ -33,6 +33,9 @@ typedef struct crew {
     gate jobs, chores;
     crew_job job;
     void *job_context;
+    tn_phase job_phase;
+    void (*after_job)(void *chore_context, tn_phase phase,
+                      uint64_t started); /* on a helper; may be NULL */
     uint32_t job_number, joined;
     crew_chore chore;
     void *chore_context;
@@ -52,6 +55,6 @@ INTERNAL void crew_forget_helpers(crew *self);
 INTERNAL void crew_wake(crew *self);
 
 /* Runs a job on this thread, and on each helper that wakes before this thread has finished it. */
-INTERNAL void crew_run(crew *self, crew_job job, void *context);
+INTERNAL void crew_run(crew *self, tn_phase phase, crew_job job, void *context);
 
 #endif

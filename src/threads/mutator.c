@@ -156,6 +156,7 @@ void mutator_close_lease(mutator *self, tn_buffer *buffer) {
     }
     size_t unused = lease_close(objects, buffer);
     self->world->allocated_bytes -= unused;
+    self->bytes_to_sample += (int64_t)unused;
     if (unused) buffer->next_grant /= 2;
 }
 

@@ -36,8 +36,9 @@ typedef struct world {
     candidate_set candidates;
     int preempt_signal;                         /* or zero */
     void (*on_detach)(struct mutator *leaving); /* called under the lock, if it is set */
-    gate clearing;     /* open while weak slots may hold doomed objects: see collect/clear.h */
-    uint64_t patience; /* how long a pause waits for a thread before it sends the signal */
+    gate clearing;      /* open while weak slots may hold doomed objects: see collect/clear.h */
+    int slowest_thread; /* in the last stop */
+    uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
 } world;
 
 static inline bool world_is_clearing(const world *threads) {
@@ -86,6 +87,9 @@ typedef struct mutator {
     void *newest_run; /* until the next safepoint, it may be written without barriers */
     handle_chunk *handle_chunks;
     struct tn_root *own_roots;
+
+    int64_t bytes_to_sample, sampled_span; /* for the allocation profile */
+    uint64_t random;
 
     size_t logged;
     logged_store store_log[STORE_LOG_ENTRIES];

@@ -20,6 +20,8 @@ void preemption_allow(void) {
     if (UNLIKELY(TN_LOAD_(deferral.pending))) preempt_this_thread();
 }
 
+bool preemption_is_deferred(void) { return TN_LOAD_(deferral.depth); }
+
 void preemption_block(void) {
     TN_SET_(deferral.depth, 1);
     TN_IN_ORDER_();

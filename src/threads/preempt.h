@@ -14,6 +14,7 @@
 /* Bracket library code that touches a heap. They nest. */
 INTERNAL void preemption_defer(void);
 INTERNAL void preemption_allow(void);
+INTERNAL bool preemption_is_deferred(void);
 
 /* The same for the outermost bracket of a path that a jump out of a signal handler may leave: they
  * set the count rather than change it. Lifting only returns whether a stop is wanted. */

@@ -32,7 +32,9 @@ typedef void (*source_taker)(void *context, const root_source *source);
 static void take_words(source_taker take, void *context, const char *name, root_kind kind,
                        void *start, size_t count) {
     if (count)
-        take(context, &(root_source){.name = name, .kind = kind, .start = start, .count = count});
+        take(context,
+             &(root_source){
+                 .name = name, .kind = kind, .of_thread = true, .start = start, .count = count});
 }
 
 static void stack_sources(source_taker take, void *context, char *from, const char *high,
@@ -115,6 +117,13 @@ static void scan_precise_source(void *argument, const root_source *source) {
         source->trace(&(tn_visitor){scan->map, scan->visit, scan->context, NULL, 0, 0},
                       source->start);
     }
+}
+
+void root_scan_whole(const block_map *map, const root_source *source, visitor visit,
+                     void *context) {
+    root_scan scan = {map, visit, context};
+    scan_ambiguous_source(&scan, source);
+    scan_precise_source(&scan, source);
 }
 
 void roots_scan_ambiguous(const world *threads, visitor visit, void *context) {

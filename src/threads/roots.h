@@ -19,7 +19,8 @@ typedef enum {
 typedef struct root_source {
     const char *name;
     root_kind kind;
-    char *start; /* for a callback, its data */
+    bool of_thread; /* its stack, its handles, or the like */
+    char *start;    /* for a callback, its data */
     size_t count;
     const type *element; /* ROOT_VALUES */
     tn_trace_fn trace;   /* ROOT_CALLBACK */
@@ -47,6 +48,10 @@ ALWAYS_INLINE void young_scan(const space *objects, visitor visit, void *context
 
 INTERNAL void roots_for_each(const world *threads, void (*take)(void *, const root_source *),
                              void *context);
+
+/* Both of the passes below, for one source. */
+INTERNAL void root_scan_whole(const block_map *map, const root_source *source, visitor visit,
+                              void *context);
 
 /* Visit the words that pin, or the precise references; a phase that moves objects does both, in
  * that order. No `holder` of a root lies in the heap. */

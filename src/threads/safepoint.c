@@ -182,7 +182,9 @@ unsigned world_stop(world *threads) {
     uint64_t started = os_nanoseconds(), deadline = started + threads->patience;
     unsigned rounds = 0;
     bool named = false;
+    threads->slowest_thread = 0;
     for (mutator *late = threads->mutators; (late = first_running(late));) {
+        threads->slowest_thread = late->thread_id;
         if (wait_for_stop(late, deadline)) continue;
         uint64_t waited = os_nanoseconds() - started,
                  patience = max_size(threads->patience, waited / 4);

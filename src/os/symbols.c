@@ -1,0 +1,86 @@
+/* The C stack, and the names of the functions on it. The dynamic linker knows only exported ones,
+ * so the rest are read from each module's file. */
+#include "os/os.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+size_t os_call_stack(void **addresses, size_t most) {
+    return (size_t)backtrace(addresses, (int)most);
+}
+
+static const void *part_of_file(const os_symbols *from, size_t offset, size_t bytes) {
+    return offset <= from->size && bytes <= from->size - offset ? from->file + offset : NULL;
+}
+
+void os_symbols_close(os_symbols *from) {
+    if (from->file) munmap((void *)(uintptr_t)from->file, from->size);
+    *from = (os_symbols){0};
+}
+
+static void open_module(os_symbols *from, const struct link_map *module) {
+    os_symbols_close(from);
+    from->module = module;
+    int descriptor =
+        open(*module->l_name ? module->l_name : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return;
+    struct stat status;
+    void *mapped = fstat(descriptor, &status)
+                       ? MAP_FAILED
+                       : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (mapped != MAP_FAILED) *from = (os_symbols){module, mapped, (size_t)status.st_size};
+}
+
+static const char *name_in_table(const os_symbols *from, const ElfW(Shdr) * table,
+                                 const ElfW(Shdr) * strings, uintptr_t offset) {
+    const ElfW(Sym) *symbols = part_of_file(from, table->sh_offset, table->sh_size);
+    const char *names = part_of_file(from, strings->sh_offset, strings->sh_size);
+    for (size_t i = 0; symbols && names && i < table->sh_size / sizeof *symbols; i++) {
+        size_t name = symbols[i].st_name;
+        if (offset - symbols[i].st_value < symbols[i].st_size &&
+            ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && name < strings->sh_size &&
+            memchr(names + name, '\0', strings->sh_size - name))
+            return names + name;
+    }
+    return NULL;
+}
+
+static const char *name_in_file(const os_symbols *from, uintptr_t offset) {
+    const ElfW(Ehdr) *header = part_of_file(from, 0, sizeof *header);
+    const ElfW(Shdr) *sections =
+        header ? part_of_file(from, header->e_shoff, header->e_shnum * sizeof *sections) : NULL;
+    for (size_t i = 0; sections && i < header->e_shnum; i++) {
+        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
+            return name_in_table(from, &sections[i], &sections[sections[i].sh_link], offset);
+    }
+    return NULL;
+}
+
+bool os_name_function(os_symbols *from, const void *return_address, char *name, size_t size) {
+    const char *address = (const char *)return_address - 1;
+    Dl_info found, own;
+    struct link_map *module;
+    if (!dladdr1(address, &found, (void **)&module, RTLD_DL_LINKMAP)) {
+        (void)snprintf(name, size, "%p", return_address);
+        return false;
+    }
+    if (from->module != module) open_module(from, module);
+    uintptr_t offset = (uintptr_t)address - module->l_addr;
+    const char *known = found.dli_sname ? found.dli_sname : name_in_file(from, offset);
+    if (known) {
+        (void)snprintf(name, size, "%.*s", (int)strcspn(known, "."),
+                       known); /* without gcc's .part.0 and the like */
+    } else {
+        (void)snprintf(name, size, "%s+%#zx", basename(found.dli_fname), (size_t)offset);
+    }
+    static const char in_this_module;
+    return *module->l_name && dladdr(&in_this_module, &own) && own.dli_fbase == found.dli_fbase;
+}
