@@ -51,6 +51,7 @@ foreach(script docs layers models packaging workloads)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_subdirectory(inspect)
 add_subdirectory(libgc)
 if(TARGET tenure_command)
   add_subdirectory(cli)

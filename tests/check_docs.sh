@@ -26,9 +26,9 @@ expect_in_example docs/runtime.md examples/runtime.c
 
 # The reference names every public function and macro.
 grep -ohE '\b(tn|TN)_[A-Za-z_]*[A-Za-z]\(' include/tenure.h include/tenure/control.h \
-    include/tenure/define.h include/tenure/references.h | tr -d '(' |
+    include/tenure/define.h include/tenure/inspect.h include/tenure/references.h | tr -d '(' |
     grep -v tn_member_must | sort -u | while read -r name; do
-    grep -qw "$name" docs/api.md docs/references.md docs/jit.md || { echo "the docs lack $name" && exit 1; }
+    grep -qw "$name" docs/api.md docs/inspecting.md docs/references.md docs/jit.md || { echo "the docs lack $name" && exit 1; }
 done
 
 # So does the kit's page, and its types too, as far as the inline paths' own.

@@ -151,7 +151,7 @@ NATIVE(VM, getuid) { return of_integer(getuid()); }
 NATIVE(VM, geteuid) { return of_integer(geteuid()); }
 NATIVE(VM, getgid) { return of_integer(getgid()); }
 NATIVE(VM, getegid) { return of_integer(getegid()); }
-NATIVE(Shutdown, halt0) { _exit((int)args[0].integer); }
+NATIVE(Shutdown, halt0) { exit((int)args[0].integer); }
 EMPTY_NATIVE(Shutdown, beforeHalt)
 
 /* Nothing reads the JDK's counters. */

@@ -206,11 +206,12 @@ static void run_program(Thread *t) {
     end_java_thread(t);
     wait_for_other_threads(t);
     if (group) attempt(t, shut_down, group);
-    _exit(!returned);
+    exit(!returned);
 }
 
 void run_vm(void) {
     open_class_paths();
     memory_start();
+    names_start();
     run_main_thread(run_program);
 }

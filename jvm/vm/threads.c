@@ -24,6 +24,8 @@ enum {
     SLEEPING = 0xe1
 };
 
+_Thread_local Thread *this_thread;
+
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 static Thread *running, *spare;
 static uint32_t user_threads; /* that are not daemons */
@@ -115,6 +117,8 @@ void wait_for_other_threads(Thread *t) {
 
 /* The bottom frame has no method, and is there for local handles. */
 static void attach(Thread *t) {
+    t->stack = NULL;
+    this_thread = t;
     t->c_stack_limit =
         (const char *)((uintptr_t)__builtin_frame_address(0) - C_STACK + C_STACK_RESERVE);
     t->gc = tn_attach_precise(vm.heap);
@@ -145,6 +149,7 @@ static void *run_java_thread(void *record) {
     attempt(t, t->body, NULL);
     end_java_thread(t);
     free_scratch_since(t, NULL);
+    this_thread = NULL;
     tn_stack_free(t->stack);
     tn_remove_root(vm.heap, t->exception_root);
     tn_thread *self = t->gc;

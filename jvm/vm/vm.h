@@ -136,6 +136,7 @@ typedef struct Machine {
 } Machine;
 
 extern Machine vm;
+extern _Thread_local Thread *this_thread; /* only for code that cannot be given it */
 
 static inline int64_t nanoseconds_on(clockid_t clock) {
     struct timespec now;
@@ -295,6 +296,10 @@ void wait_for_other_threads(Thread *t);
 
 void enter_monitor(Thread *t, Object *object);
 void exit_monitor(Thread *t, Object *object);
+
+/* ---- names.c ---- */
+
+void names_start(void);
 
 /* ---- signals.c ---- */
 

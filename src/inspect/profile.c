@@ -35,8 +35,8 @@ void profile_free(profiler *self) {
 /* ---- Sampling ---- */
 
 size_t profile_vary(mutator *thread, size_t length) {
-    thread->random =
-        thread->random * UINT64_C(6364136223846793005) + (uint64_t)(thread->thread_id | 1);
+    if (!thread->random) thread->random = os_nanoseconds();
+    thread->random = thread->random * UINT64_C(6364136223846793005) + 1;
     return length - (thread->random >> 24) % (length / 2 + 1);
 }
 
@@ -50,12 +50,19 @@ static uint64_t weight_in(uint32_t note) {
     return (note & (bit_mask(MANTISSA_BITS) - 1)) << (note >> MANTISSA_BITS & 31);
 }
 
-/* What the thread has been granted since its last sample. */
+/* An interval for each point that the thread has passed. Its first is anywhere in one, so a thread
+ * that allocates little is sampled as often as it should be. */
 static uint64_t take_weight(const profiler *self, mutator *thread) {
-    uint64_t weight = (uint64_t)(thread->sampled_span - thread->bytes_to_sample);
-    thread->bytes_to_sample = thread->sampled_span =
-        (int64_t)profile_vary(thread, TN_LOAD_(self->interval) / 3 * 4);
-    return weight;
+    size_t interval = TN_LOAD_(self->interval);
+    if (!thread->is_sampled)
+        thread->bytes_to_sample += (int64_t)(2 * (interval - profile_vary(thread, interval)));
+    thread->is_sampled = true;
+    if (thread->bytes_to_sample > 0) return 0;
+    size_t passed = (size_t)-thread->bytes_to_sample / interval * interval;
+    for (thread->bytes_to_sample += (int64_t)passed; thread->bytes_to_sample <= 0;
+         passed += interval)
+        thread->bytes_to_sample += (int64_t)profile_vary(thread, interval / 3 * 4);
+    return passed;
 }
 
 static uint64_t word_for_name(profiler *self, const char *name) {
@@ -103,6 +110,7 @@ NOINLINE void profile_sample(profiler *self, mutator *thread, cell_ref cell, con
                              const tn_names *names) {
     uint64_t started = os_nanoseconds(), words[DEEPEST_STACK];
     uint32_t weight = pack_weight(take_weight(self, thread));
+    if (!weight) return;
     size_t depth = take_stack(self, thread, words, caller, names);
     pthread_mutex_lock(&self->lock);
     uint32_t stack = number_stack(self, words, depth);

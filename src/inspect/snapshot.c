@@ -58,7 +58,7 @@ static size_t string_for(snapshot *self, const char *letters) {
 
 /* For a text that does not change. */
 static size_t fixed_string_for(snapshot *self, const char *letters) {
-    size_t at = (uintptr_t)text * UINT64_C(0x9e3779b97f4a7c15) >> 56;
+    size_t at = (uintptr_t)letters * UINT64_C(0x9e3779b97f4a7c15) >> 56;
     if (self->cached[at].letters != letters) {
         self->cached[at].letters = letters;
         self->cached[at].number = (uint32_t)(string_for(self, letters) - self->content_count);

@@ -88,7 +88,8 @@ typedef struct mutator {
     handle_chunk *handle_chunks;
     struct tn_root *own_roots;
 
-    int64_t bytes_to_sample, sampled_span; /* for the allocation profile */
+    int64_t bytes_to_sample; /* these three are the allocation profile's */
+    bool is_sampled;
     uint64_t random;
 
     size_t logged;
