@@ -172,7 +172,8 @@ static const uint64_t *stack_at(const profiler *self, uint32_t number, size_t *d
 static void put_stack(const profiler *self, output *to, frame_table *table, uint32_t number) {
     size_t depth;
     char before = '[';
-    for (const uint64_t *words = stack_at(self, number, &depth); depth--;) {
+    for (const uint64_t *words = stack_at(self, number, &depth);
+         table->function_of.start && depth--;) {
         uint32_t function = GROWING(
             uint32_t, table->function_of)[catalog_add(&table->words, &words[depth], sizeof *words)];
         if (function == NOT_CATALOGED) continue;

@@ -166,7 +166,7 @@ class Profiles(Case):
 
     def test_threads_that_allocate_less_than_an_interval_count(self):
         self.scene("profile=p.json profile_interval=32k", "brief")
-        self.assertAlmostEqual(bytes_under("p.json", "allocate_briefly")[0], 36e6, delta=14e6)
+        self.assertTrue(30e6 < bytes_under("p.json", "allocate_briefly")[0] < 72e6)  # each last buffer counts whole
 
 
 class Files(Case):
