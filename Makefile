@@ -2,13 +2,15 @@
 
 BUILD_PACKAGES = gcc libc6-dev make cmake libyajl-dev
 JVM_PACKAGES = openjdk-17-jdk-headless libzip-dev zlib1g-dev
+NODE_PACKAGES = $(if $(shell command -v npm),,nodejs npm)
 JDK_17 = $(firstword $(wildcard /usr/lib/jvm/java-17-openjdk-*/bin/javac))
 JOBS = $(shell nproc)
 COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs=build/release/libtenure.a
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
+OBJECTS = 10000000
 
-.PHONY: all install demo test test-build bench bench-libgc bench-jvm bench-pauses bench-features docs format clean
+.PHONY: all install demo test test-build bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES) $(if $(JDK_17),$(JVM_PACKAGES))
@@ -25,7 +27,7 @@ demo: all
 	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
+	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) $(NODE_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 
@@ -58,6 +60,13 @@ bench-features: all
 	@tools/need libgc-dev
 	$(CC) -O2 -Iinclude bench/features.c build/release/libtenure.a -lgc -pthread -o build/release/features
 	build/release/features $(FEATURE)
+
+# Writing a snapshot beside Node, and analysing it beside memlab: see bench/snapshot.sh.
+bench-snapshot: all
+	@tools/need time $(NODE_PACKAGES)
+	@tools/need-memlab build/release/memlab
+	$(CC) -O2 -Iinclude bench/snapshot.c build/release/libtenure.a -pthread -o build/release/snapshot
+	bench/snapshot.sh build/release $(OBJECTS)
 
 # Rewrites the table in docs/options.md from the library's own.
 docs: test-build
