@@ -17,3 +17,9 @@ target_link_libraries(tenure_command PRIVATE ${YAJL_LIBRARY} m)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS tenure_command)
+install(FILES tenure.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+# `tenure run` finds the folder of libgc.so.1 from its own, so that any prefix works.
+file(RELATIVE_PATH libgc_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/tenure)
+target_compile_definitions(tenure_command PRIVATE TENURE_LIBGC_FROM_BIN="${libgc_from_bin}")
+add_dependencies(tenure_command gc)

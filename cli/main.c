@@ -10,6 +10,7 @@ static const struct command {
     const char *name, *summary;
     int (*main)(int argc, char **argv);
 } commands[] = {
+    {"run", "Run a program on Tenure, and sum up its pauses and memory", run_main},
     {"report", "Turn a trace into a page of charts and advice", report_main},
     {"heap", "Show what keeps memory alive in a snapshot, or what grew between two", heap_main},
 };
