@@ -25,9 +25,13 @@ demo: all
 	@tools/need python3 libgc-dev
 	@echo "Running the trees workload on Tenure and on libgc, with the same heap limit:"
 	@$(COMPARE) --only trees --peers libgc --heap 2x --runs 1
+	@echo "Running it once more, under tenure run:"
+	@$(CC) -O2 -Iinclude -DMEM_BACKEND='"mem_tenure.h"' bench/c/trees.c build/release/libtenure.a -pthread -lm -o build/release/trees
+	@build/release/bin/tenure run --max-heap 128MiB --report build/demo.html -- build/release/trees >/dev/null
+	@echo "Open the report in a browser: $(CURDIR)/build/demo.html"
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) $(NODE_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal
+	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) $(NODE_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal chromium
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 
