@@ -33,7 +33,7 @@
     X(GET_B) X(GET_C) X(GET_S) X(GET_I) X(GET_J) X(GET_STATIC_I) X(GET_STATIC_J) X(GET_SLOWLY)     \
     X(PUT_B) X(PUT_S) X(PUT_I) X(PUT_J) X(PUT_A)                                                   \
     X(PUT_STATIC_I) X(PUT_STATIC_J) X(PUT_STATIC_A) X(PUT_SLOWLY)                                  \
-    X(NEW) X(NEW_COUNTING) X(NEW_IN_FRAME) X(NEW_FINALIZABLE) X(NEW_ARRAY)                         \
+    X(NEW) X(NEW_COUNTING) X(NEW_IN_FRAME) X(NEW_ARRAY)                                            \
     X(CAST) X(INSTANCE_OF) X(ENTER) X(EXIT) X(THROW) X(RETURN) X(RETURN_VOID) X(RUN_NATIVE)        \
     X(TABLE_SWITCH) X(LOOKUP_SWITCH)                                                               \
     /* These jump. A switch is followed by `c` + 1 cases, of which the first is the default. */    \
@@ -42,7 +42,7 @@
     X(CASE) X(GOTO) X(LOOP)                                                                        \
     /* These are followed by a list of `b` slots, of which `c` is the first. */                    \
     X(UNLINKED_CALL) X(CALL_STATIC) X(CALL_DIRECT) X(CALL_VIRTUAL) X(CALL_INTERFACE)               \
-    X(CALL_LINKED) X(CALL_NOTHING) X(NEW_ARRAYS)
+    X(CALL_LINKED) X(CONSTRUCT_OBJECT) X(NEW_ARRAYS)
 /* clang-format on */
 
 #define AS_ENUMERATOR_(name) OP_##name,

@@ -91,7 +91,8 @@ static Origins follow_call(Analysis *a, Operation operation, const Instruction *
     const uint16_t *arguments = arguments_of(call);
     Origins passed = 0, result = FOREIGN;
     for (unsigned i = 0; i < call->b; i++) passed |= slots[arguments[i]];
-    if (operation == OP_CALL_NOTHING || !(passed & ~FOREIGN & ~a->escaped)) return passed | FOREIGN;
+    if (operation == OP_CONSTRUCT_OBJECT || !(passed & ~FOREIGN & ~a->escaped))
+        return passed | FOREIGN;
 
     Analysis summary = {a->thread, callee_of(a, operation, call, slots), .depth = a->depth + 1,
                         .budget = a->budget};

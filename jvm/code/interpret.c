@@ -309,10 +309,6 @@ NEW_IN_FRAME:
     SAVE();
     A.object = allocated(t, tn_frame_instance_new(stack, pc->pointer, pc->c));
     NEXT();
-NEW_FINALIZABLE:
-    SAVE();
-    A.object = register_finalizer(t, new_object(t, pc->pointer));
-    NEXT();
 NEW_ARRAY:
     SAVE();
     A.array = new_array(t, pc->pointer, B.integer);
@@ -385,7 +381,12 @@ CALL_LINKED : {
     if (call->appendix) slots[count].object = *call->appendix;
     GO(target->entry);
 }
-CALL_NOTHING:
+CONSTRUCT_OBJECT: /* only from here on is an object finalizable: JLS 12.6.1 */
+    CHECK_NULL(C.object);
+    if (UNLIKELY(C.object->class->has_finalizer)) {
+        SAVE();
+        register_finalizer(t, C.object);
+    }
     GO(after_arguments(pc));
 RUN_NATIVE : {
     SAVE();

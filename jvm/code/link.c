@@ -57,7 +57,7 @@ static bool is_empty_constructor(const Method *method) {
         return *method->name == '<';
     const uint8_t *bytes = method->bytecode;
     if (method->bytecode_length != 5 || bytes[1] != INVOKESPECIAL ||
-        !same_text(method->descriptor, "()V") || method->owner->has_finalizer)
+        !same_text(method->descriptor, "()V"))
         return false;
     const Method *inner = declared_method(super_of(method->owner), "<init>", "()V");
     return is_boot_class(method->owner) && inner && is_empty_constructor(inner);
@@ -74,7 +74,7 @@ static Linkage link_call(Thread *t, Class *from, unsigned index, unsigned byteco
                              member_text(t, from, from->file.constants[index].second).descriptor),
                          NULL};
     if (bytecode == INVOKESTATIC) return (Linkage){OP_CALL_STATIC, method, method->owner};
-    if (is_empty_constructor(method)) return (Linkage){OP_CALL_NOTHING, method, NULL};
+    if (is_empty_constructor(method)) return (Linkage){OP_CONSTRUCT_OBJECT, method, NULL};
     const Class *named = resolve_class(t, from, from->file.constants[index].first);
     if (bytecode == INVOKESPECIAL && !is_bound_statically(method) && !is_interface(named) &&
         named != from && is_subtype(from, named))
@@ -89,12 +89,9 @@ static Linkage link_call(Thread *t, Class *from, unsigned index, unsigned byteco
 static Linkage link_new(Thread *t, Class *class, const Instruction *pc) {
     if (class->file.flags & (ACC_ABSTRACT | ACC_INTERFACE))
         throw_new(t, "InstantiationError", "%s", java_name(t, class));
-    bool may_stay_in_frame =
-        pc->c != NO_SLOT && !vm.settings.no_escape_analysis && !is_subtype(class, vm.reference);
-    return (Linkage){class->has_finalizer ? OP_NEW_FINALIZABLE
-                     : may_stay_in_frame  ? OP_NEW_COUNTING
-                                          : OP_NEW,
-                     class, class};
+    bool may_stay_in_frame = pc->c != NO_SLOT && !vm.settings.no_escape_analysis &&
+                             !class->has_finalizer && !is_subtype(class, vm.reference);
+    return (Linkage){may_stay_in_frame ? OP_NEW_COUNTING : OP_NEW, class, class};
 }
 
 static Linkage link_constant(Thread *t, Class *from, unsigned index) {

@@ -254,8 +254,7 @@ NATIVE(NativeMethodAccessorImpl, invoke0) {
 Object *instantiate(Thread *t, Class *class) {
     if (class->file.flags & (ACC_ABSTRACT | ACC_INTERFACE))
         throw_new(t, "InstantiationException", "%s", java_name(t, class));
-    Object *made = new_object(t, initialized(t, class));
-    return class->has_finalizer ? register_finalizer(t, made) : made;
+    return new_object(t, initialized(t, class));
 }
 
 NATIVE(NativeConstructorAccessorImpl, newInstance0) {

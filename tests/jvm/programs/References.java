@@ -97,14 +97,25 @@ public class References {
         Check.show("finalized only once", queue.remove() == phantom, finalized.getAndSet(0), risen);
     }
 
+    static class Unborn {
+        static volatile boolean finalized;
+        static int refuse() { throw new IllegalStateException(); }
+        Unborn() { this(refuse()); }
+        Unborn(int unused) {}
+        @Override protected void finalize() { finalized = true; }
+    }
+
     static void finalizers() throws Exception {
+        Check.kindOf("an argument that fails", () -> new Unborn(Unborn.refuse()));
+        Check.kindOf("a failure before Object's constructor", () -> new Unborn());
+        Check.kindOf("the same by reflection", () -> Unborn.class.getDeclaredConstructor().newInstance());
         for (int i = 0; i < 100; i++) new Heir();
         new Silenced();
         new Counted(false).copy();
         Heir.class.getDeclaredConstructor().newInstance();
         Check.kindOf("a constructor that fails", () -> new Counted(true));
         Check.collectUntil(() -> { System.runFinalization(); return finalized.get() >= 104; });
-        Check.show("finalized", finalized);
+        Check.show("finalized", finalized, Unborn.finalized);
     }
 
     static String built(String start) { return new StringBuilder(start).append("-built").toString(); }
