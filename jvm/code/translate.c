@@ -327,6 +327,10 @@ static void translate_pass(Translator *x) {
 static void wrap_native(Builder *b) {
     Thread *t = b->thread;
     const Method *method = b->method;
+    if (method->polymorphism == POLYMORPHIC &&
+        same_text(method->owner->name, "java/lang/invoke/MethodHandle"))
+        throw_new(t, "UnsupportedOperationException",
+                  "MethodHandle.%s cannot be invoked reflectively", method->name);
     NativeFunction function = find_native(method);
     if (!function)
         throw_new(t, "UnsatisfiedLinkError", "'%s'",

@@ -98,5 +98,7 @@ public class Handles {
         combined();
         variables();
         hidden();
+        for (String name : List.of("invoke", "invokeExact"))
+            Check.ask("by reflection", () -> MethodHandle.class.getMethod(name, Object[].class).invoke(MethodHandles.zero(int.class), (Object) null));
     }
 }
