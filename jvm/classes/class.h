@@ -128,6 +128,7 @@ struct Class {
     char type; /* the first letter of its descriptor */
     bool hidden, has_finalizer;
     Thread *initializer;
+    const char *origin; /* as in Bytes */
     Class *nest_host;
     struct Failure *failures; /* see constants.c */
     Class *next_early;        /* see loading.c */
@@ -205,6 +206,7 @@ bool has_annotation(Thread *t, const Method *method, const char *descriptor);
 typedef struct Bytes {
     const uint8_t *start; /* in scratch memory; NULL if there is no such file */
     size_t length;
+    const char *origin; /* its entry of the class path, if any */
 } Bytes;
 
 void open_class_paths(void);

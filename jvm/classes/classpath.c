@@ -88,7 +88,7 @@ static Bytes read_entry(Thread *t, const Place *place, const char *file) {
     const char *fault;
     TN_BLOCKING(t->gc, fault = inflate_entry(place->archive, &entry, bytes));
     if (fault) throw_unreadable(t, place, file, fault);
-    return (Bytes){bytes, entry.size};
+    return (Bytes){bytes, entry.size, place == &java_base ? NULL : place->path};
 }
 
 static Bytes read_file(Thread *t, const Place *place, const char *file) {
@@ -102,7 +102,7 @@ static Bytes read_file(Thread *t, const Place *place, const char *file) {
     size_t length;
     TN_BLOCKING(t->gc, length = fread(bytes, 1, (size_t)status.st_size, in));
     (void)fclose(in);
-    return (Bytes){bytes, length};
+    return (Bytes){bytes, length, place->path};
 }
 
 Bytes read_boot_class(Thread *t, const char *name) {

@@ -149,6 +149,7 @@ Class *define_class(Thread *t, Definition *what) {
                           : draft.name;
     Class *class = new_class(t, owner_for(t, what), what->loader, &layout.kit, 'L');
     class->hidden = what->hidden;
+    class->origin = what->bytes.origin;
     class->file = parse_class(t, given, what->bytes.start, what->bytes.length, class, boot);
     class->file.constants[class->file.this_index].resolved = class;
     for (size_t i = 0; i < draft.field_count; i++)

@@ -18,7 +18,26 @@ NATIVE(Class, getNestHost0) { return of_object(mirror_of(nest_host_of(t, THIS)))
 NATIVE(Class, desiredAssertionStatus0) {
     return of_integer(vm.settings.assertions && !is_boot_class(THIS));
 }
+
+/* What the application loader would have given the class, had it read it. It keeps one for each
+ * entry, so threads that race get the same. */
+static Object *domain_of_entry(Thread *t, const char *entry) {
+    const Value *url = keep(t, call_static(t, "jdk/internal/loader/URLClassPath", "toFileURL",
+                                           "(Ljava/lang/String;)Ljava/net/URL;",
+                                           WITH(keep(t, new_string(t, entry))))
+                                   .object);
+    const Value *source =
+        keep(t, construct(t, "java/security/CodeSource",
+                          "(Ljava/net/URL;[Ljava/security/CodeSigner;)V", WITH(url, NULL_OBJECT)));
+    return call_virtual(t, "java/security/SecureClassLoader", "getProtectionDomain",
+                        "(Ljava/security/CodeSource;)Ljava/security/ProtectionDomain;",
+                        WITH(keep(t, vm.roots.system_loader), source))
+        .object;
+}
+
 NATIVE(Class, getProtectionDomain0) {
+    if (THIS->origin && !FIELD(Object *, args[0].object, "vm domain"))
+        SET_FIELD(t, args[0].object, "vm domain", domain_of_entry(t, THIS->origin));
     return of_object(FIELD(Object *, args[0].object, "vm domain"));
 }
 NATIVE(Class, getSigners) { return of_object(FIELD(Object *, args[0].object, "vm signers")); }

@@ -36,7 +36,8 @@ NATIVE(ClassLoader, findLoadedClass0) {
 }
 
 static Bytes copy_of(Thread *t, const void *start, int64_t length) {
-    return (Bytes){memcpy(scratch(t, (size_t)length, 1), start, (size_t)length), (size_t)length};
+    return (Bytes){memcpy(scratch(t, (size_t)length, 1), start, (size_t)length), (size_t)length,
+                   NULL};
 }
 
 /* The slots are an array, an offset and a length. */

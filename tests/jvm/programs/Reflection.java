@@ -128,5 +128,7 @@ public class Reflection {
         calls();
         arrays();
         proxies();
+        var domain = Reflection.class.getProtectionDomain();
+        Check.show("code source", domain.getCodeSource(), domain == Check.class.getProtectionDomain(), String.class.getProtectionDomain().getCodeSource());
     }
 }
