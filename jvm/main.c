@@ -2,6 +2,7 @@
 #include "vm/vm.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -91,6 +92,41 @@ static const char *from_environment(const char *name, const char *otherwise) {
     return value && *value ? value : otherwise;
 }
 
+static int is_jar(const struct dirent *file) {
+    const char *suffix = strrchr(file->d_name, '.');
+    return suffix && (same_text(suffix, ".jar") || same_text(suffix, ".JAR"));
+}
+
+/* An entry whose last part is `*` stands for the jars in its folder, if there are any. */
+static void write_entry(FILE *out, char *entry) {
+    char *slash = strrchr(entry, '/'), *last = slash ? slash + 1 : entry;
+    struct dirent **jars = NULL;
+    int count = 0;
+    if (same_text(last, "*")) {
+        *last = 0;
+        count = scandir(slash ? entry : ".", &jars, is_jar, alphasort);
+        if (count <= 0) *last = '*';
+    }
+    if (count <= 0) (void)fputs(entry, out);
+    for (int i = 0; i < count; free(jars[i++]))
+        (void)fprintf(out, "%s%s%s", i ? ":" : "", entry, jars[i]->d_name);
+    free((void *)jars);
+}
+
+static const char *with_wildcards_expanded(const char *class_path) {
+    char *list = strdup(class_path), *expanded = NULL;
+    size_t size;
+    FILE *out = open_memstream(&expanded, &size);
+    if (!list || !out) die("out of memory");
+    for (char *rest = list; rest;) {
+        write_entry(out, strsep(&rest, ":"));
+        if (rest) (void)fputc(':', out);
+    }
+    free(list);
+    if (fclose(out)) die("out of memory");
+    return expanded;
+}
+
 int main(int argc, char **argv) {
     Settings *settings = &vm.settings;
     *settings = (Settings){.class_path = from_environment("CLASSPATH", "."),
@@ -110,6 +146,7 @@ int main(int argc, char **argv) {
         (void)fputs(usage, stderr);
         return 1;
     }
+    settings->class_path = with_wildcards_expanded(settings->class_path);
     settings->main_class = argv[next];
     settings->arguments = argv + next + 1;
     settings->argument_count = argc - next - 1;

@@ -267,6 +267,9 @@ Method *selected_so_far(const Class *receiver, Method *method);
 
 /* ---- loading.c ---- */
 
+/* The application loader's class, if it can be had without asking that loader. */
+Class *find_on_class_path(Thread *t, const char *name);
+
 /* The first returns NULL where the second throws NoClassDefFoundError. */
 Class *find_class(Thread *t, tn_loader *loader, const char *name);
 Class *load_class(Thread *t, tn_loader *loader, const char *name);

@@ -1,5 +1,6 @@
 /* Finds a class by its name and loader. The VM reads the boot and application loaders' classes
- * itself, and asks any other loader. */
+ * itself, and asks any other loader. It also asks the application loader for what it cannot find,
+ * since a jar's manifest may add to the class path. */
 #include "classes/class.h"
 
 Class *add_to_loader(Thread *t, tn_loader *loader, Class *class) {
@@ -25,6 +26,13 @@ static Class *define_from(Thread *t, tn_loader *loader, const char *name, Bytes 
                      t, loader,
                      define_class(t, &(Definition){.loader = loader, .name = name, .bytes = bytes}))
                : NULL;
+}
+
+Class *find_on_class_path(Thread *t, const char *name) {
+    Class *class = (Class *)tn_loader_find(t->gc, vm.app_loader, name);
+    if (class || !is_class_name(name)) return class && !class->hidden ? class : NULL;
+    return find_class(t, vm.boot_loader, name)
+               ?: define_from(t, vm.app_loader, name, read_app_class(t, name));
 }
 
 static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
@@ -53,10 +61,7 @@ static Class *find_array(Thread *t, tn_loader *loader, const char *name) {
 static Class *find_new_class(Thread *t, tn_loader *loader, const char *name) {
     if (*name == '[') return find_array(t, loader, name);
     if (loader == vm.boot_loader) return define_from(t, loader, name, read_boot_class(t, name));
-    if (loader == vm.app_loader) {
-        Class *boot = find_class(t, vm.boot_loader, name);
-        return boot ? boot : define_from(t, loader, name, read_app_class(t, name));
-    }
+    if (loader == vm.app_loader) return find_on_class_path(t, name) ?: ask_loader(t, loader, name);
     Object *object = tn_loader_object(loader);
     if (!same_text(object->class->name, "jdk/internal/reflect/DelegatingClassLoader"))
         return ask_loader(t, loader, name);

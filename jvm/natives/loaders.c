@@ -31,7 +31,7 @@ NATIVE(ClassLoader, findLoadedClass0) {
     if (!name || *name == '[') return NOTHING;
     tn_loader *loader = loader_in(t, &args[0]);
     return of_object(mirror_of(loader == vm.app_loader
-                                   ? find_class(t, loader, name)
+                                   ? find_on_class_path(t, name)
                                    : (Class *)tn_loader_find(t->gc, loader, name)));
 }
 

@@ -53,6 +53,13 @@ jar() {
     expect 0 "from the jar" -Dresource=note.txt -cp "$work/packed.jar" Echo
     expect 0 "[a] null false" -cp "$work/absent.jar:$work:$work/stored.jar" Echo a
     expect 1 "Could not find or load main class Echo" -cp "$work/cut.jar" Echo
+    mkdir "$work/lib"
+    echo "Class-Path: ../stored.jar" >"$work/manifest"
+    "$jdk/bin/jar" --create --manifest "$work/manifest" --file "$work/lib/pointer.jar" -C "$work" note.txt
+    expect 0 "[a] null false" -cp "$work/lib/pointer.jar" Echo a
+    cp "$work/packed.jar" "$work/lib"
+    expect 0 "from the jar" -Dresource=note.txt -cp "$work/absent/*:$work/lib/*" Echo
+    (cd "$work/lib" && expect 0 "[a] null false" -cp "*" Echo a)
 }
 
 command_line() {
