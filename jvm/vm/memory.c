@@ -79,11 +79,18 @@ Object *new_object(Thread *t, Class *class) {
     return allocated(t, tn_instance_new(t->gc, &class->kit));
 }
 
+/* The margin might have room for it, but a program counts on such an array failing. */
+static bool exceeds_limit(const Class *array_class, size_t length) {
+    return length * sizeof(Value) >= program_limit &&
+           length * size_of_type(array_class->element->type) >= program_limit;
+}
+
 Array *new_array(Thread *t, Class *array_class, int64_t length) {
     if (UNLIKELY((uint64_t)length > INT32_MAX - 2)) {
         if (length < 0) throw_new(t, "NegativeArraySizeException", "%ld", length);
         throw_new(t, "OutOfMemoryError", "Requested array size exceeds VM limit");
     }
+    if (UNLIKELY(exceeds_limit(array_class, (size_t)length))) allocated(t, NULL);
     Array *array = allocated(t, tn_instance_new_array(t->gc, &array_class->kit, (size_t)length));
     array->length = length;
     return array;

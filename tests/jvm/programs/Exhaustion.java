@@ -40,6 +40,7 @@ public class Exhaustion {
         for (Thread each : rivals) each.join();
         Check.show("on three at once", exhausted);
         Check.ask("one huge array", () -> new long[1 << 28]);
+        Check.ask("an array the size of -Xmx", () -> new byte[16 << 20].length);
         Check.ask("the largest length", () -> new byte[Integer.MAX_VALUE]);
         Check.ask("many dimensions", () -> new int[100][100][10000]);
         Object lock = new Object();
