@@ -35,7 +35,7 @@ Class *find_on_class_path(Thread *t, const char *name) {
                ?: define_from(t, vm.app_loader, name, read_app_class(t, name));
 }
 
-static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
+static Class *call_load_class(Thread *t, tn_loader *loader, const char *name) {
     const Value *object = keep(t, tn_loader_object(loader));
     Object *mirror = call_virtual(t, "java/lang/ClassLoader", "loadClass",
                                   "(Ljava/lang/String;)Ljava/lang/Class;",
@@ -44,6 +44,31 @@ static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
     return mirror && same_text(class_in(mirror)->name, name)
                ? add_to_loader(t, loader, (Class *)keep(t, class_in(mirror))->object)
                : NULL;
+}
+
+typedef struct Search {
+    tn_loader *loader;
+    const char *name;
+    Class *found;
+} Search;
+
+static void ask_unless_known(Thread *t, void *data) {
+    Search *wanted = data;
+    wanted->found = (Class *)tn_loader_find(t->gc, wanted->loader, wanted->name)
+                        ?: call_load_class(t, wanted->loader, wanted->name);
+}
+
+/* A loader that is not parallel capable counts on the VM to lock it, or two threads would have it
+ * define the same class. */
+static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
+    const Value *object = keep(t, tn_loader_object(loader));
+    if (FIELD(Object *, object->object, "parallelLockMap")) return call_load_class(t, loader, name);
+    Search wanted = {loader, name, NULL};
+    enter_monitor(t, object->object);
+    bool returned = attempt(t, ask_unless_known, &wanted);
+    tn_monitor_exit(t->gc, vm.monitors, object->object);
+    if (!returned) throw_object(t, t->exception);
+    return wanted.found;
 }
 
 static Class *find_array(Thread *t, tn_loader *loader, const char *name) {
@@ -77,12 +102,6 @@ Class *find_class(Thread *t, tn_loader *loader, const char *name) {
     scope_close(t, scope);
     return class;
 }
-
-typedef struct Search {
-    tn_loader *loader;
-    const char *name;
-    Class *found;
-} Search;
 
 static void search(Thread *t, void *data) {
     Search *wanted = data;

@@ -110,11 +110,29 @@ public class Linking {
             String.class.getClassLoader(), String.class.getModule(), Thread.currentThread().getContextClassLoader() == system);
     }
 
+    /** It overrides loadClass with no lock, as a child-first loader often does. */
+    static void racingOnOneLoader() throws InterruptedException {
+        Loader loader = new Loader(plain("Wanted")) {
+            @Override protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+                if (!name.equals("Wanted")) return super.loadClass(name, resolve);
+                Check.show("asked, with its lock held", Thread.holdsLock(this));
+                java.util.concurrent.locks.LockSupport.parkNanos(50_000_000);
+                return findClass(name);
+            }
+        };
+        Thread[] rivals = new Thread[3];
+        for (int i = 0; i < rivals.length; i++) rivals[i] = Check.start(() -> Class.forName("Wanted", true, loader));
+        for (Thread each : rivals) each.join();
+        Check.kindOf("a class that it lacks", () -> Class.forName("Absent", true, loader));
+        Check.show("still locked", Thread.holdsLock(loader));
+    }
+
     public static void main(String[] args) throws Throwable {
         lazily();
         members();
         selection();
         hierarchies();
         loaders();
+        racingOnOneLoader();
     }
 }
