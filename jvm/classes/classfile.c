@@ -1,6 +1,8 @@
-/* Reads class files. Their structure is checked when they are loaded, an attribute's contents when
- * it is used, and bytecode when it is translated. */
+/* Reads class files. Their structure and the attributes of a simple shape are checked when they are
+ * loaded, other attributes when they are used, and bytecode when it is translated. */
 #include "classes/class.h"
+
+#include <ctype.h>
 
 enum { OLDEST_VERSION = 45, NEWEST_VERSION = 61 };
 
@@ -201,6 +203,49 @@ Reader find_attribute(Thread *t, const ClassFile *file, Attributes attributes, c
     return (Reader){t, file->name, NULL, NULL};
 }
 
+/* A shape has a letter for each item of two bytes: T is the index of a text, C of a class and N of
+ * a name and type, or in lower case that or zero; `@` is a position in the code, and `.` anything.
+ * After `*`, the items repeat by a count. */
+static void check_item(const Parser *p, char item, unsigned value, unsigned code_length) {
+    if (item == '@') expect(p, value < code_length, "Invalid pc in an attribute");
+    if (item == '@' || item == '.' || (!value && islower(item))) return;
+    int kind = toupper(item);
+    constant_at(p->in.thread, &p->file, value,
+                kind == 'T'   ? TAG_UTF8
+                : kind == 'C' ? TAG_CLASS
+                              : TAG_NAME_AND_TYPE);
+}
+
+typedef enum { OF_CLASS = 1, OF_FIELD = 2, OF_METHOD = 4, OF_CODE = 8 } Holder;
+
+static void check_attributes(const Parser *p, Attributes attributes, Holder holder,
+                             unsigned code_length) {
+    static const struct {
+        const char *name, *shape;
+        unsigned holders, since_version;
+    } known[] = {{"SourceFile", "T", OF_CLASS, 45},
+                 {"InnerClasses", "*Cct.", OF_CLASS, 45},
+                 {"EnclosingMethod", "Cn", OF_CLASS, 49},
+                 {"NestHost", "C", OF_CLASS, 55},
+                 {"NestMembers", "*C", OF_CLASS, 55},
+                 {"PermittedSubclasses", "*C", OF_CLASS, 61},
+                 {"Signature", "T", OF_CLASS | OF_FIELD | OF_METHOD, 49},
+                 {"Exceptions", "*C", OF_METHOD, 45},
+                 {"LineNumberTable", "*@.", OF_CODE, 45},
+                 {"LocalVariableTable", "*@.TT.", OF_CODE, 45}};
+    for (size_t i = 0; !p->owner && !p->boot && i < COUNT_OF(known); i++) {
+        if (!(known[i].holders & holder) || p->file.version < known[i].since_version) continue;
+        Reader in = find_attribute(p->in.thread, &p->file, attributes, known[i].name);
+        if (!in.next) continue;
+        bool repeats = *known[i].shape == '*';
+        for (unsigned count = repeats ? read_u2(&in) : 1; count; count--) {
+            for (const char *item = known[i].shape + repeats; *item; item++)
+                check_item(p, *item, read_u2(&in), code_length);
+        }
+        expect(p, in.next == in.end, "An attribute has the wrong length");
+    }
+}
+
 static void skip_annotation_values(Reader *in, bool named) {
     for (unsigned count = read_u2(in); count; count--) {
         if (named) read_u2(in);
@@ -244,6 +289,7 @@ static void read_fields(Parser *p) {
                             same_text(file->name, "java/lang/ref/Reference");
         if (p->owner || p->boot) continue;
         check_member(p, each->name, each->descriptor, false);
+        check_attributes(p, each->attributes, OF_FIELD, 0);
         check_access(p, each->flags);
         expect(p, !(file->flags & ACC_INTERFACE) || (each->flags & ACC_STATIC),
                "Illegal field modifiers");
@@ -279,6 +325,7 @@ static void read_code(const Parser *p, Method *method) {
     }
     method->code_attributes = read_attributes(&p->file, &in);
     expect(p, in.next == in.end, "Code segment has wrong length");
+    check_attributes(p, method->code_attributes, OF_CODE, length);
 }
 
 static Polymorphism polymorphism_of(const Parser *p, const Method *method) {
@@ -303,6 +350,7 @@ static void read_methods(Parser *p) {
         each->attributes = read_attributes(&p->file, &p->in);
         if (!p->owner && p->boot) continue;
         if (!p->owner) check_member(p, each->name, each->descriptor, true);
+        check_attributes(p, each->attributes, OF_METHOD, 0);
         check_access(p, each->flags);
         expect(p,
                *each->name != '<' || !(each->flags & ACC_STATIC) == same_text(each->name, "<init>"),
@@ -380,6 +428,7 @@ ClassFile parse_class(Thread *t, const char *name, const uint8_t *bytes, size_t 
     read_methods(&p);
     if (!owner && !boot) check_for_duplicates(&p);
     file->attributes = read_attributes(file, &p.in);
+    check_attributes(&p, file->attributes, OF_CLASS, 0);
     if (p.in.next != p.in.end)
         throw_new(t, "ClassFormatError", "Extra bytes at the end of class file %s", file->name);
     return p.file;

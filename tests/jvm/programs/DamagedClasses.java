@@ -103,11 +103,23 @@ public class DamagedClasses {
         Check.show("reflection outlives changed attributes", answers > 0);
     }
 
+    static class Plain {}
+
+    /** The file ends with its SourceFile, NestHost and InnerClasses, and all but the last two bytes are indexes or lengths. */
+    static void lastAttributes() throws IOException {
+        byte[] whole = Plain.class.getResourceAsStream("DamagedClasses$Plain.class").readAllBytes();
+        for (int back = 3; back <= 32; back++) {
+            byte[] damaged = changed(whole, whole.length - back, 0x7f);
+            Check.kindOf("an attribute's byte", () -> load(damaged));
+        }
+    }
+
     public static void main(String[] args) throws Throwable {
         byte[] whole = small().bytes();
         Check.ask("whole", () -> Loader.call(new Loader().define(null, whole), "run"));
         truncations(whole);
         seededChanges(whole);
+        lastAttributes();
         changedAttributes(Integer.getInteger("changes", 300));
         Check.attempt("extra bytes", () -> new Loader().define("Small", Arrays.copyOf(whole, whole.length + 1)));
         Check.attempt("magic", () -> new Loader().define("Small", changed(whole, 0, 0)));
