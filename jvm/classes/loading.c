@@ -1,5 +1,6 @@
 /* Finds a class by its name and loader. The VM reads the boot and application loaders' classes
- * itself, and asks any other loader. */
+ * itself, and asks any other loader. It also asks the application loader for what it cannot find,
+ * since a jar's manifest may add to the class path. */
 #include "classes/class.h"
 
 Class *add_to_loader(Thread *t, tn_loader *loader, Class *class) {
@@ -27,7 +28,14 @@ static Class *define_from(Thread *t, tn_loader *loader, const char *name, Bytes 
                : NULL;
 }
 
-static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
+Class *find_on_class_path(Thread *t, const char *name) {
+    Class *class = (Class *)tn_loader_find(t->gc, vm.app_loader, name);
+    if (class || !is_class_name(name)) return class && !class->hidden ? class : NULL;
+    return find_class(t, vm.boot_loader, name)
+               ?: define_from(t, vm.app_loader, name, read_app_class(t, name));
+}
+
+static Class *call_load_class(Thread *t, tn_loader *loader, const char *name) {
     const Value *object = keep(t, tn_loader_object(loader));
     Object *mirror = call_virtual(t, "java/lang/ClassLoader", "loadClass",
                                   "(Ljava/lang/String;)Ljava/lang/Class;",
@@ -36,6 +44,31 @@ static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
     return mirror && same_text(class_in(mirror)->name, name)
                ? add_to_loader(t, loader, (Class *)keep(t, class_in(mirror))->object)
                : NULL;
+}
+
+typedef struct Search {
+    tn_loader *loader;
+    const char *name;
+    Class *found;
+} Search;
+
+static void ask_unless_known(Thread *t, void *data) {
+    Search *wanted = data;
+    wanted->found = (Class *)tn_loader_find(t->gc, wanted->loader, wanted->name)
+                        ?: call_load_class(t, wanted->loader, wanted->name);
+}
+
+/* A loader that is not parallel capable counts on the VM to lock it, or two threads would have it
+ * define the same class. */
+static Class *ask_loader(Thread *t, tn_loader *loader, const char *name) {
+    const Value *object = keep(t, tn_loader_object(loader));
+    if (FIELD(Object *, object->object, "parallelLockMap")) return call_load_class(t, loader, name);
+    Search wanted = {loader, name, NULL};
+    enter_monitor(t, object->object);
+    bool returned = attempt(t, ask_unless_known, &wanted);
+    tn_monitor_exit(t->gc, vm.monitors, object->object);
+    if (!returned) throw_object(t, t->exception);
+    return wanted.found;
 }
 
 static Class *find_array(Thread *t, tn_loader *loader, const char *name) {
@@ -53,10 +86,7 @@ static Class *find_array(Thread *t, tn_loader *loader, const char *name) {
 static Class *find_new_class(Thread *t, tn_loader *loader, const char *name) {
     if (*name == '[') return find_array(t, loader, name);
     if (loader == vm.boot_loader) return define_from(t, loader, name, read_boot_class(t, name));
-    if (loader == vm.app_loader) {
-        Class *boot = find_class(t, vm.boot_loader, name);
-        return boot ? boot : define_from(t, loader, name, read_app_class(t, name));
-    }
+    if (loader == vm.app_loader) return find_on_class_path(t, name) ?: ask_loader(t, loader, name);
     Object *object = tn_loader_object(loader);
     if (!same_text(object->class->name, "jdk/internal/reflect/DelegatingClassLoader"))
         return ask_loader(t, loader, name);
@@ -72,12 +102,6 @@ Class *find_class(Thread *t, tn_loader *loader, const char *name) {
     scope_close(t, scope);
     return class;
 }
-
-typedef struct Search {
-    tn_loader *loader;
-    const char *name;
-    Class *found;
-} Search;
 
 static void search(Thread *t, void *data) {
     Search *wanted = data;

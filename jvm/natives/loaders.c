@@ -31,12 +31,13 @@ NATIVE(ClassLoader, findLoadedClass0) {
     if (!name || *name == '[') return NOTHING;
     tn_loader *loader = loader_in(t, &args[0]);
     return of_object(mirror_of(loader == vm.app_loader
-                                   ? find_class(t, loader, name)
+                                   ? find_on_class_path(t, name)
                                    : (Class *)tn_loader_find(t->gc, loader, name)));
 }
 
 static Bytes copy_of(Thread *t, const void *start, int64_t length) {
-    return (Bytes){memcpy(scratch(t, (size_t)length, 1), start, (size_t)length), (size_t)length};
+    return (Bytes){memcpy(scratch(t, (size_t)length, 1), start, (size_t)length), (size_t)length,
+                   NULL};
 }
 
 /* The slots are an array, an offset and a length. */
