@@ -16,9 +16,7 @@ char *compose(const char *format, ...) {
 }
 
 void remark_and_free(char *message) {
-    (void)fputs("tenure: ", stderr);
-    put_terminal(stderr, message, strlen(message));
-    (void)fputc('\n', stderr);
+    put_message(message);
     free(message);
 }
 

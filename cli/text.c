@@ -12,13 +12,17 @@
 
 /* ---- Failing -------------------------------------------------------------------------------- */
 
-__attribute__((format(printf, 1, 0))) static void complain(const char *format, va_list arguments) {
-    char message[8192];
-    (void)vsnprintf(message, sizeof message, format, arguments);
+void put_message(const char *message) {
     progress_end();
     (void)fputs("tenure: ", stderr);
     put_terminal(stderr, message, strlen(message));
     (void)fputc('\n', stderr);
+}
+
+__attribute__((format(printf, 1, 0))) static void complain(const char *format, va_list arguments) {
+    char message[8192];
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    put_message(message);
 }
 
 void fail(const char *format, ...) {

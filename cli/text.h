@@ -41,4 +41,7 @@ void put_terminal(FILE *out, const char *text, size_t length);
 void put_html(FILE *out, const char *text, size_t length); /* also fit for a quoted attribute */
 void put_json(FILE *out, const char *text, size_t length); /* with quotes; also fit for <script> */
 
+/* One line on standard error. */
+void put_message(const char *message);
+
 #endif

@@ -188,6 +188,8 @@ TEST(bad_finalizers_are_refused) {
     assert_contains(said, "not in this heap");
     assert_contains(said, "its data is a heap object");
     assert_contains(said, "tn_cancel_finalizer");
+    assert_true(tn_set_finalizer(self, node, record_run, tn_global_new(self, NULL)));
+    assert_true(tn_cancel_finalizer(self, node));
 }
 
 /* ---- The finalizer thread ---- */

@@ -83,8 +83,8 @@ TN_API bool tn_weak_map_next(tn_thread *self, const tn_weak_map *map, uint64_t *
  * tn_run_finalizers. */
 typedef void (*tn_finalizer_fn)(tn_thread *self, void *object, void *data);
 
-/* Replaces any that the object has. `data` must not be a heap object. On failure, says why on
- * standard error and returns false. */
+/* Replaces any that the object has. `data` must not be a heap object, but may be a global handle.
+ * On failure, says why on standard error and returns false. */
 TN_API bool tn_set_finalizer(tn_thread *self, void *object, tn_finalizer_fn function, void *data);
 
 /* Returns whether the object had a finalizer that had not started. */

@@ -4,32 +4,38 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* A program expects to have all of -Xmx for its objects. So the heap's limit is that, with a margin
- * for part-filled blocks and the collector's tables, and with what the classes take that can never
- * be unloaded. Other classes count against -Xmx.
+/* A program expects to have all of -Xmx for its objects. So the heap's limit is that, with what the
+ * classes take that can never be unloaded, and with a margin for part-filled blocks and the
+ * collector's tables. The margin grows if the heap is exhausted before the program has had its
+ * share.
  *
  * A program that has filled the heap may still have to load classes and translate methods to
  * recover. Those can draw on a reserve. */
-#define MARGIN (16 * MIB)
+#define FIRST_MARGIN (6 * MIB)
+#define MOST_MARGIN (32 * MIB)
 #define RESERVE (4 * MIB)
 #define LIMIT_STEP MIB
 #define MOST_ADDED (1024 * MIB)
 
 static _Thread_local bool in_method_area;
-static size_t permanent_bytes, reserve_taken, program_limit;
+static size_t permanent_bytes, reserve_taken, program_limit, margin = FIRST_MARGIN;
 static bool limit_is_ours; /* and not the default, or that of TENURE_OPTIONS */
 
 static bool adjust_limit(tn_thread *self) {
     size_t classes = (ACQUIRE(permanent_bytes) / LIMIT_STEP + 1) * LIMIT_STEP;
-    size_t added = MARGIN + classes + classes / 4 + ACQUIRE(reserve_taken);
+    size_t added = ACQUIRE(margin) + classes + classes / 4 + ACQUIRE(reserve_taken);
     return limit_is_ours && added <= MOST_ADDED && tn_set_max_heap(self, program_limit + added);
 }
 
-static bool draw_on_reserve(tn_thread *self, size_t bytes, void *unused) {
-    (void)bytes, (void)unused;
-    if (!in_method_area || ACQUIRE(reserve_taken) >= RESERVE) return false;
-    __atomic_add_fetch(&reserve_taken, LIMIT_STEP, __ATOMIC_ACQ_REL);
-    return adjust_limit(self);
+static bool raise_limit(tn_thread *self, size_t bytes, void *unused) {
+    (void)unused;
+    bool is_short =
+        tn_heap_stats(vm.heap).live_bytes + bytes < ACQUIRE(permanent_bytes) + program_limit;
+    size_t *raised = is_short && ACQUIRE(margin) < MOST_MARGIN            ? &margin
+                     : in_method_area && ACQUIRE(reserve_taken) < RESERVE ? &reserve_taken
+                                                                          : NULL;
+    if (raised) __atomic_add_fetch(raised, LIMIT_STEP, __ATOMIC_ACQ_REL);
+    return raised && adjust_limit(self);
 }
 
 /* Once the program has let go of enough. */
@@ -59,7 +65,7 @@ void memory_start(void) {
     program_limit = tn_heap_stats(vm.heap).max_heap;
     limit_is_ours = settings->max_heap && program_limit == settings->max_heap + MOST_ADDED;
     if (limit_is_ours) program_limit = settings->max_heap;
-    tn_on_exhaustion(vm.heap, draw_on_reserve, NULL);
+    tn_on_exhaustion(vm.heap, raise_limit, NULL);
 }
 
 void collect_on_request(Thread *t) {

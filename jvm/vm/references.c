@@ -36,12 +36,7 @@ static void push_pending(tn_thread *self, Object *reference) {
     } while (!tn_compare_exchange(self, &vm.roots.pending, &first, reference));
 }
 
-/* A finalizer's data may not point into the heap, lest it move. A global handle lies there but
- * never moves, so it is passed with its bits flipped. */
-static void *flipped(void *pointer) { return (void *)~(uintptr_t)pointer; }
-
-static void hand_to_finalizer(tn_thread *self, void *object, void *data) {
-    tn_global *global = flipped(data);
+static void hand_to_finalizer(tn_thread *self, void *object, void *global) {
     Object *reference = tn_global_get(self, global);
     tn_store(self, referent_slot(reference), object);
     push_pending(self, reference);
@@ -59,7 +54,7 @@ void set_referent(Thread *t, const Value *reference, const Value *referent) {
     tn_ref *made = NULL;
     if (referent->object && is_final(reference->object)) {
         tn_global *global = allocated(t, tn_global_new(t->gc, reference->object));
-        if (!tn_set_finalizer(t->gc, referent->object, hand_to_finalizer, flipped(global))) {
+        if (!tn_set_finalizer(t->gc, referent->object, hand_to_finalizer, global)) {
             tn_global_free(t->gc, global);
             allocated(t, NULL);
         }

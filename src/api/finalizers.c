@@ -137,12 +137,14 @@ bool tn_set_finalizer(tn_thread *self, void *object, tn_finalizer_fn function, v
     mutator *thread = mutator_of(self);
     tn_heap *heap = heap_of(thread);
     space *objects = &heap->space;
-    const char *fault =
-        !function ? "the function is NULL; to cancel, use tn_cancel_finalizer"
-        : !map_contains(&objects->pool.map, object) ? "the object is not in this heap"
-        : map_contains(&objects->pool.map, data)
-            ? "its data is a heap object, which could move; keep that in the finalized one"
-            : NULL;
+    const char *fault = !function ? "the function is NULL; to cancel, use tn_cancel_finalizer"
+                        : !map_contains(&objects->pool.map, object)
+                            ? "the object is not in this heap"
+                        : map_contains(&objects->pool.map, data) &&
+                                tn_type_of(self, data) != heap->types.handle_page
+                            ? "its data is a heap object, which could move; keep that in the "
+                              "finalized one, or a global handle"
+                            : NULL;
     if (fault) report("tn_set_finalizer: %s", fault);
     if (fault || (!heap->options.manual_finalizers && !have_finalizer_thread(heap))) return false;
 

@@ -76,7 +76,7 @@ typedef struct collection_event {
     uint64_t started, ended; /* in nanoseconds since the heap was made */
     uint64_t phase_ns[TN_PHASES];
     size_t bytes_before, bytes_after, committed_bytes;
-    size_t allocated_bytes, live_bytes, max_heap;
+    size_t allocated_bytes, live_bytes, max_heap, born_old_bytes;
     space_sizes spaces_before, spaces_after;
     size_t copied_bytes, promoted_bytes, compacted_bytes;
 } collection_event;

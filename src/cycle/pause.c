@@ -95,6 +95,7 @@ static void collect_young(pause_state *now) {
         scavenge_and_learn(now);
     }
     now->event.promoted_bytes = heap->space.old_bytes - old_before;
+    now->event.born_old_bytes = excess(old_before, heap->budget.start_old);
     now->event.phase_ns[TN_PHASE_SCAVENGE] = os_nanoseconds() - started;
     heap->history =
         pacer_after_period(heap->history, excess(heap->space.old_bytes, heap->budget.start_old),

@@ -69,8 +69,9 @@ static void put_collection(tracer *self, const collection_event *event) {
         "\"allocated\":%zu,\"live\":%zu,\"committed\":%zu,\"max_heap\":%zu}}",
         cause_name(event->cause), truth(is_last_resort(event->cause)), truth(event->exhausted),
         gear_name(event->gear), event->phase_ns[TN_PHASE_SAFEPOINT], event->slowest_thread,
-        event->preempted, event->bytes_before, event->bytes_after, event->promoted_bytes,
-        event->allocated_bytes, event->live_bytes, event->committed_bytes, event->max_heap);
+        event->preempted, event->bytes_before, event->bytes_after,
+        event->promoted_bytes + event->born_old_bytes, event->allocated_bytes, event->live_bytes,
+        event->committed_bytes, event->max_heap);
     uint64_t start = event->started;
     for (tn_phase phase = 0; phase <= TN_PHASE_COMPACT; phase++) {
         uint64_t length = min_size(event->phase_ns[phase], event->ended - start);

@@ -133,6 +133,7 @@ class Traces(Case):
         last = pauses[-1]
         self.assertEqual(last["args"]["cause"], "request")
         self.assertAlmostEqual(last["args"]["live"], 24_000_000, delta=1000)
+        self.assertAlmostEqual(sum(pause["args"]["promoted"] for pause in pauses), 24e6, delta=5e6)
         self.assertNotIn(last["args"]["slowest_thread"], (0, last["tid"]))
         inside = {event["name"] for event in events if event.get("cat") == "phase" and event["tid"] == last["tid"]
                   and last["ts"] <= event["ts"] <= last["ts"] + last["dur"]}

@@ -9,34 +9,8 @@ import java.util.*;
 import java.util.stream.*;
 
 /** File channels, direct and mapped buffers, locks, and threads that are blocked in a pipe. */
-public class IoChannels {
+public class IoChannels extends InFolder {
     static Path root;
-
-    interface Action {
-        Object run() throws Exception;
-    }
-
-    interface Step {
-        void run() throws Exception;
-    }
-
-    /** Prints the result or the exception, without the name of the temporary folder. */
-    static void show(String label, Action action) {
-        Object result;
-        try {
-            result = action.run();
-        } catch (Exception e) {
-            result = e;
-        }
-        System.out.println(label + ": " + String.valueOf(result).replace(root.toString(), "ROOT"));
-    }
-
-    static void attempt(String label, Step step) {
-        show(label, () -> {
-            step.run();
-            return "done";
-        });
-    }
 
     static ByteBuffer bytes(String text) {
         return ByteBuffer.wrap(text.getBytes());
@@ -107,7 +81,7 @@ public class IoChannels {
     }
 
     /** A collection must not wait for the reader, whom `release` then lets go. */
-    static void whileBlocked(String label, Pipe pipe, Step release) throws Exception {
+    static void whileBlocked(String label, Pipe pipe, Check.Action release) throws Throwable {
         ByteBuffer buffer = ByteBuffer.allocate(10);
         Thread reader = new Thread(() -> show(label, () -> {
             try {
@@ -123,7 +97,7 @@ public class IoChannels {
         reader.join();
     }
 
-    static void pipes() throws Exception {
+    static void pipes() throws Throwable {
         Pipe pipe = Pipe.open(), other = Pipe.open();
         whileBlocked("woken by data", pipe, () -> pipe.sink().write(bytes("data")));
         whileBlocked("woken by closing", pipe, () -> pipe.source().close());
@@ -147,8 +121,9 @@ public class IoChannels {
         }
     }
 
-    public static void main(String[] args) throws Exception {
+    public static void main(String[] args) throws Throwable {
         root = Files.createTempDirectory("channels").toRealPath();
+        hidden = root.toString();
         try {
             readingAndWriting();
             transfers();

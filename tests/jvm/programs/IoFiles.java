@@ -10,34 +10,8 @@ import java.util.*;
 import java.util.stream.*;
 
 /** java.nio.file.Files, with its errors, and the random numbers that temporary names need. */
-public class IoFiles {
+public class IoFiles extends InFolder {
     static Path root;
-
-    interface Action {
-        Object run() throws Exception;
-    }
-
-    interface Step {
-        void run() throws Exception;
-    }
-
-    /** Prints the result or the exception, without the name of the temporary folder. */
-    static void show(String label, Action action) {
-        Object result;
-        try {
-            result = action.run();
-        } catch (Exception e) {
-            result = e;
-        }
-        System.out.println(label + ": " + String.valueOf(result).replace(root.toString(), "ROOT"));
-    }
-
-    static void attempt(String label, Step step) {
-        show(label, () -> {
-            step.run();
-            return "done";
-        });
-    }
 
     static Path at(String name) {
         return root.resolve(name);
@@ -133,6 +107,7 @@ public class IoFiles {
 
     public static void main(String[] args) throws Exception {
         root = Files.createTempDirectory("files").toRealPath();
+        hidden = root.toString();
         try {
             contents();
             folders();

@@ -2,34 +2,8 @@ import java.io.*;
 import java.util.*;
 
 /** java.io's streams, RandomAccessFile and File, with their errors. */
-public class IoStreams {
+public class IoStreams extends InFolder {
     static File root;
-
-    interface Action {
-        Object run() throws Exception;
-    }
-
-    interface Step {
-        void run() throws Exception;
-    }
-
-    /** Prints the result or the exception, without the name of the temporary folder. */
-    static void show(String label, Action action) {
-        Object result;
-        try {
-            result = action.run();
-        } catch (Exception e) {
-            result = e;
-        }
-        System.out.println(label + ": " + String.valueOf(result).replace(root.toString(), "ROOT"));
-    }
-
-    static void attempt(String label, Step step) {
-        show(label, () -> {
-            step.run();
-            return "done";
-        });
-    }
 
     static File file(String name) {
         return new File(root, name);
@@ -141,6 +115,7 @@ public class IoStreams {
 
     public static void main(String[] args) throws IOException {
         root = File.createTempFile("streams", "").getCanonicalFile();
+        hidden = root.toString();
         if (!root.delete() || !root.mkdir()) throw new IOException("no temporary folder");
         try {
             streams();

@@ -8,35 +8,9 @@ import java.util.stream.*;
 import java.util.zip.*;
 
 /** Checksums, deflating and inflating, and zip, jar and gzip files. */
-public class IoZip {
+public class IoZip extends InFolder {
     static Path root;
     static final byte[] DATA = "The quick brown fox jumps over the lazy dog. ".repeat(1000).getBytes();
-
-    interface Action {
-        Object run() throws Exception;
-    }
-
-    interface Step {
-        void run() throws Exception;
-    }
-
-    /** Prints the result or the exception, without the name of the temporary folder. */
-    static void show(String label, Action action) {
-        Object result;
-        try {
-            result = action.run();
-        } catch (Exception e) {
-            result = e;
-        }
-        System.out.println(label + ": " + String.valueOf(result).replace(root.toString(), "ROOT"));
-    }
-
-    static void attempt(String label, Step step) {
-        show(label, () -> {
-            step.run();
-            return "done";
-        });
-    }
 
     static ByteBuffer buffer(boolean direct, int size) {
         return direct ? ByteBuffer.allocateDirect(size) : ByteBuffer.allocate(size);
@@ -141,6 +115,7 @@ public class IoZip {
 
     public static void main(String[] args) throws Exception {
         root = Files.createTempDirectory("zip").toRealPath();
+        hidden = root.toString();
         try {
             checksums();
             buffers();
