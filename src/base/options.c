@@ -91,7 +91,7 @@ static const option all_options[] = {
     {FIELD(snapshot_signal), OPTION_SIGNAL, NULL, 1, 64, 0, "off",
      "This signal also has a snapshot written, when the program next takes memory from the heap."},
     {FIELD(profile_interval), OPTION_SIZE, size_units, KIB, 64 * GIB, 0,
-     "64KiB, or more where that would take over 1% of the time",
+     "64KiB, or more where that would take over 0.5% of the time",
      "About how much is allocated between samples."},
     {0},
 };

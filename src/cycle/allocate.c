@@ -235,15 +235,26 @@ static NOINLINE void *allocate_afresh(const allocation *wanted) {
     }
 }
 
+/* A loop with two allocations might always have the same one come to the end of a lease. Wasting a
+ * few cells after each sample puts it out of step. */
+static NOINLINE void sample_allocation(const allocation *wanted, void *object, const void *caller) {
+    mutator *self = wanted->thread;
+    inspection *watching = &heap_of(self)->inspection;
+    profile_sample(&watching->profile, self, cell_of(&mutator_space(self)->pool.map, object),
+                   caller, &watching->names);
+    if (!wanted->bin || wanted->type->destroy) return;
+    size_t most = min_size(divide_up(KIB, wanted->bin->cell_size), 23);
+    for (size_t left = profile_vary(self, 2 * most) - most; left && lease_take_object(wanted);)
+        left--;
+}
+
 void *allocate(mutator *self, const type *of, size_t size) {
     allocation wanted = {.thread = self, .type = of, .size = size, .bin = type_bin(of, size)};
     preemption_defer();
     void *object = wanted.bin && !LOAD(self->visible.status) ? lease_take_object(&wanted) : NULL;
     if (!object) object = allocate_afresh(&wanted);
-    inspection *watching = &heap_of(self)->inspection;
-    if (UNLIKELY(sample_is_due(&watching->profile, self)) && object)
-        profile_sample(&watching->profile, self, cell_of(&mutator_space(self)->pool.map, object),
-                       __builtin_return_address(0), &watching->names);
+    if (UNLIKELY(sample_is_due(&heap_of(self)->inspection.profile, self)) && object)
+        sample_allocation(&wanted, object, __builtin_return_address(0));
     preemption_allow();
     return object;
 }

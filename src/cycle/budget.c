@@ -80,14 +80,12 @@ static tn_buffer *buffer_for(const allocation *wanted) {
     return &wanted->thread->visible.buffers[wanted->bin->number];
 }
 
-static size_t next_lease_cells(const tn_heap *heap, tn_buffer *buffer, const allocation *wanted) {
-    const bin *owner = wanted->bin;
+static size_t next_lease_cells(const tn_heap *heap, tn_buffer *buffer, const bin *owner) {
     if (heap->options.stress) return 1;
     size_t most = min_size(max_size(heap->budget.eden / 100, FIRST_LEASE), BLOCK_SIZE);
     size_t bytes = min_size(max_size(buffer->next_grant, FIRST_LEASE), most);
     buffer->next_grant = (uint16_t)min_size(2 * bytes, BLOCK_SIZE);
-    return divide_up(heap->options.profile ? profile_vary(wanted->thread, bytes) : bytes,
-                     owner->cell_size);
+    return divide_up(bytes, owner->cell_size);
 }
 
 /* With hundreds of types in use, giving each an eden block could leave none for those that have no
@@ -161,7 +159,7 @@ bool budget_grant(tn_heap *heap, const allocation *wanted, urgency need) {
         tn_buffer *buffer = buffer_for(wanted);
         mutator_close_lease(wanted->thread, buffer);
         lease_set_list(&wanted->thread->leases, buffer);
-        bytes = grant_lease(heap, wanted, next_lease_cells(heap, buffer, wanted), need);
+        bytes = grant_lease(heap, wanted, next_lease_cells(heap, buffer, wanted->bin), need);
     } else {
         bytes = grant_run(heap, wanted, need);
     }

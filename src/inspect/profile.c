@@ -89,7 +89,7 @@ static size_t take_stack(profiler *self, mutator *thread, uint64_t *words, const
 
 static void adapt(profiler *self, uint64_t started) {
     uint64_t now = os_nanoseconds();
-    bool costly = 100 * (now - started) > excess(now, self->last_sampled);
+    bool costly = 200 * (now - started) > excess(now, self->last_sampled);
     size_t interval =
         costly ? self->interval + self->interval / 8 : self->interval - self->interval / 32;
     TN_SET_(self->interval, min_size(max_size(interval, FIRST_INTERVAL), LONGEST_INTERVAL));

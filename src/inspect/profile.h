@@ -2,8 +2,7 @@
  *
  * The inline path is left alone. A thread counts the bytes of the leases that it is granted, and
  * when those pass a random point, the allocation that asked for the last one is a sample, which
- * stands for them all. Leases then have random lengths, or a loop with two allocations might always
- * have the same one ask. A sampled object has a note, which tells whether it is still live. */
+ * stands for them all. A sampled object has a note, which tells whether it is still live. */
 #ifndef TENURE_PROFILE_H
 #define TENURE_PROFILE_H
 
@@ -20,7 +19,7 @@ typedef struct profiler {
     growing totals; /* for each stack */
 } profiler;
 
-/* `self` is all zeros. With no interval, it keeps its cost under a hundredth of the time. */
+/* `self` is all zeros. With no interval, it keeps its cost to about a two-hundredth of the time. */
 INTERNAL void profile_begin(profiler *self, size_t interval);
 INTERNAL void profile_free(profiler *self);
 

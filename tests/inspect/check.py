@@ -155,15 +155,15 @@ class Traces(Case):
 class Profiles(Case):
     def test_it_tells_a_leak_from_garbage_of_the_same_type(self):
         self.scene("profile=p.json profile_interval=16k", "profiled")
-        for found, expected in zip(bytes_under("p.json", "make_leak"), (48e6, 48e6)):
+        for found, expected in zip(bytes_under("p.json", "make_leak"), (64e6, 64e6)):
             self.assert_about(found, expected)
         allocated, live = bytes_under("p.json", "make_garbage")
-        self.assert_about(allocated, 144e6)
+        self.assert_about(allocated, 192e6)
         self.assertEqual(live, 0)
 
     def test_the_default_interval_gives_the_same_total(self):
         self.scene("profile=p.json", "profiled")
-        self.assert_about(bytes_under("p.json", "main")[0], 192e6)
+        self.assert_about(bytes_under("p.json", "main")[0], 256e6)
 
     def test_threads_that_allocate_less_than_an_interval_count(self):
         self.scene("profile=p.json profile_interval=32k", "brief")

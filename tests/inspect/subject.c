@@ -101,7 +101,7 @@ static void signalled(void) {
     _exit(0);
 }
 
-/* Both allocate the same type, in turns. */
+/* Both allocate the same type, in turns, and a block holds a whole number of those turns. */
 static NOINLINE void make_garbage(void) { tn_keep_alive(tn_new(self, node_type)); }
 
 static NOINLINE void make_leak(void) {
@@ -111,6 +111,10 @@ static NOINLINE void make_leak(void) {
 }
 
 static void profiled(void) {
+    node_type = tn_define(heap, &(tn_layout){.name = "Even",
+                                             .size = 32,
+                                             .fields = (tn_field[]){TN_REF(Node, next)},
+                                             .field_count = 1});
     for (int i = 0; i < 2000000; i++) {
         make_leak();
         for (int j = 0; j < 3; j++) make_garbage();
