@@ -50,7 +50,7 @@ static void count_live_now(void *argument) {
     job->had_memory = profile_count_live(&job->heap->inspection.profile, &job->heap->world);
 }
 
-static bool write_file(tn_heap *heap, const char *file, bool is_snapshot) {
+static bool stop_and_write(tn_heap *heap, const char *file, bool is_snapshot) {
     inspection *state = &heap->inspection;
     const char *what = is_snapshot ? "snapshot" : "profile", *pattern = file ? file
                                                                         : is_snapshot
@@ -77,6 +77,13 @@ static bool write_file(tn_heap *heap, const char *file, bool is_snapshot) {
     bool written = output_close(job.to, is_snapshot);
     if (written && !file) report("wrote the %s %.800s", what, job.to->path);
     os_release(job.to, sizeof(output));
+    return written;
+}
+
+static bool write_file(tn_heap *heap, const char *file, bool is_snapshot) {
+    int cancellation = cancellation_defer();
+    bool written = stop_and_write(heap, file, is_snapshot);
+    cancellation_restore(cancellation);
     return written;
 }
 

@@ -99,9 +99,7 @@ static void open_trace(tracer *self, os_creation how, unsigned number) {
 }
 
 /* A child of fork gets a file of its own, once it has a collection to tell of. */
-static void trace_event(listener *base, const collection_event *event) {
-    tracer *self = (tracer *)base;
-    if (event->kind == EVENT_START) return;
+static void put_event(tracer *self, const collection_event *event) {
     if (LOAD(self->process) != os_process_id()) {
         if (event->kind > EVENT_FULL) return;
         self->out.used = 0;
@@ -126,14 +124,24 @@ static void trace_event(listener *base, const collection_event *event) {
     pthread_mutex_unlock(&self->lock);
 }
 
+static void trace_event(listener *base, const collection_event *event) {
+    if (event->kind == EVENT_START) return;
+    int cancellation = cancellation_defer();
+    put_event((tracer *)base, event);
+    cancellation_restore(cancellation);
+}
+
 void trace_begin(tracer *self, listener **listeners, unsigned number) {
+    int cancellation = cancellation_defer();
     open_trace(self, OS_REPLACING, number);
+    cancellation_restore(cancellation);
     self->listener.notify = trace_event;
     event_subscribe(listeners, &self->listener);
 }
 
 void trace_end(tracer *self, const collection_event *last) {
     if (LOAD(self->process) != os_process_id()) return;
+    int cancellation = cancellation_defer();
     pthread_mutex_lock(&self->lock);
     if (self->out.open) {
         open_event(self, "end", "tenure", 'i', last->ended, 0);
@@ -143,4 +151,5 @@ void trace_end(tracer *self, const collection_event *last) {
         output_close(&self->out, false);
     }
     pthread_mutex_unlock(&self->lock);
+    cancellation_restore(cancellation);
 }

@@ -8,6 +8,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* If a standard stream is closed, what the program prints must not come here. */
+static int above_standard_streams(int descriptor) {
+    if (descriptor < 0 || descriptor > STDERR_FILENO) return descriptor;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return moved;
+}
+
 /* Without O_NONBLOCK, a FIFO that nothing reads would stop the program. */
 int os_file_create(os_file *file, const char *path, os_creation how) {
     int saved = errno, error = 0;
@@ -15,6 +23,7 @@ int os_file_create(os_file *file, const char *path, os_creation how) {
                           O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY |
                               (how == OS_REPLACING ? 0 : O_EXCL),
                           how == OS_NEW_AND_PRIVATE ? 0600 : 0666);
+    descriptor = above_standard_streams(descriptor);
     struct stat status = {0};
     if (descriptor < 0 || fstat(descriptor, &status) || fcntl(descriptor, F_SETFL, 0)) {
         error = errno;

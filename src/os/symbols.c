@@ -1,5 +1,5 @@
 /* The C stack, and the names of the functions on it. The dynamic linker knows only exported ones,
- * so the rest are read from each module's file. */
+ * so they are read from each module's file. */
 #include "os/os.h"
 
 #include <dlfcn.h>
@@ -53,34 +53,47 @@ static const char *name_in_table(const os_symbols *from, const ElfW(Shdr) * tabl
     return NULL;
 }
 
-static const char *name_in_file(const os_symbols *from, uintptr_t offset) {
+static const char *name_in_file(const os_symbols *from, unsigned table, uintptr_t offset) {
     const ElfW(Ehdr) *header = part_of_file(from, 0, sizeof *header);
     const ElfW(Shdr) *sections =
         header ? part_of_file(from, header->e_shoff, header->e_shnum * sizeof *sections) : NULL;
     for (size_t i = 0; sections && i < header->e_shnum; i++) {
-        if (sections[i].sh_type == SHT_SYMTAB && sections[i].sh_link < header->e_shnum)
+        if (sections[i].sh_type == table && sections[i].sh_link < header->e_shnum)
             return name_in_table(from, &sections[i], &sections[sections[i].sh_link], offset);
     }
     return NULL;
 }
 
+/* dladdr waits for any dlopen, whose constructors may be waiting for the caller. */
+static const struct link_map *module_at(const void *address) {
+#if __GLIBC_PREREQ(2, 35)
+    struct dl_find_object found;
+    return _dl_find_object((void *)(uintptr_t)address, &found) ? NULL : found.dlfo_link_map;
+#else
+    struct link_map *module;
+    return dladdr1(address, &(Dl_info){0}, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
+#endif
+}
+
 bool os_name_function(os_symbols *from, const void *return_address, char *name, size_t size) {
     const char *address = (const char *)return_address - 1;
-    Dl_info found, own;
-    struct link_map *module;
-    if (!dladdr1(address, &found, (void **)&module, RTLD_DL_LINKMAP)) {
+    const struct link_map *module = module_at(address);
+    if (!module) {
         (void)snprintf(name, size, "%p", return_address);
         return false;
     }
     if (from->module != module) open_module(from, module);
     uintptr_t offset = (uintptr_t)address - module->l_addr;
-    const char *known = found.dli_sname ? found.dli_sname : name_in_file(from, offset);
+    const char *known = name_in_file(from, SHT_DYNSYM, offset);
+    if (!known) known = name_in_file(from, SHT_SYMTAB, offset);
     if (known) {
         (void)snprintf(name, size, "%.*s", (int)strcspn(known, "."),
                        known); /* without gcc's .part.0 and the like */
     } else {
-        (void)snprintf(name, size, "%s+%#zx", basename(found.dli_fname), (size_t)offset);
+        (void)snprintf(name, size, "%s+%#zx",
+                       *module->l_name ? basename(module->l_name) : os_program_name(),
+                       (size_t)offset);
     }
     static const char in_this_module;
-    return *module->l_name && dladdr(&in_this_module, &own) && own.dli_fbase == found.dli_fbase;
+    return *module->l_name && module == module_at(&in_this_module);
 }

@@ -165,6 +165,21 @@ class Profiles(Case):
         self.scene("profile=p.json", "profiled")
         self.assert_about(bytes_under("p.json", "main")[0], 256e6)
 
+    def test_a_program_that_is_linked_statically_has_names(self):
+        here = Path(__file__).parent
+        link = ["cc", "-static", "-D_GNU_SOURCE", f"-I{here}/../../include", here / "subject.c", BUILD / "libtenure.a", "-o", "static"]
+        if subprocess.run(link, capture_output=True, check=False).returncode:
+            self.skipTest("this build cannot be linked statically")
+        self.run_program("profile=p.json", "./static", "profiled")
+        self.assert_about(bytes_under("p.json", "main")[0], 256e6)
+
+    def test_one_is_written_while_another_thread_is_in_dlopen(self):
+        Path("plugin.c").write_text("#include <fcntl.h>\n#include <unistd.h>\n"
+                                    '__attribute__((constructor)) static void f(void) { creat("loading", 0600); for (;;) pause(); }')
+        subprocess.run(["cc", "-shared", "-fPIC", "plugin.c", "-o", "plugin.so"], check=True)
+        self.scene("profile=p.json", "loading")
+        self.assertGreater(bytes_under("p.json", "main")[0], 0)
+
     def test_threads_that_allocate_less_than_an_interval_count(self):
         self.scene("profile=p.json profile_interval=32k", "brief")
         self.assertTrue(30e6 < bytes_under("p.json", "allocate_briefly")[0] < 72e6)  # each last buffer counts whole
@@ -194,6 +209,15 @@ class Files(Case):
         self.assertIn("Bad file descriptor", self.scene("trace=t snapshot=s", "closing").stderr)
         self.assertEqual(Path("own.txt").read_text(), "mine")
         self.assertTrue(Path("s").exists())
+
+    def test_what_is_printed_to_a_closed_stream_stays_out_of_the_trace(self):
+        self.scene("trace=t", "printing", preexec_fn=lambda: os.close(1))
+        self.assertEqual(events_in("t")[-1]["name"], "end")
+
+    def test_a_thread_is_not_cancelled_while_it_writes_one(self):
+        self.scene("trace=t snapshot=s profile=p", "cancelled")
+        self.assertEqual(sorted(os.listdir()), ["p", "s", "s.1", "t"])
+        self.assertEqual(events_in("t")[-1]["name"], "end")
 
 
 class Interfaces(Case):

@@ -1,4 +1,5 @@
 /* Programs for check.py to inspect: `subject SCENE`. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -166,6 +167,8 @@ static void closing_descriptors(void) {
     if (!own || fputs("mine", own) < 0 || chdir("/")) exit(3);
 }
 
+static void printing(void) { (void)!write(STDOUT_FILENO, "hello", 5); }
+
 static void destroying(void) {
     add_nodes(7);
     tn_heap_destroy(heap);
@@ -198,6 +201,35 @@ static void contended(void) {
     }
 }
 
+static void *work_while_cancelled(void *unused) {
+    tn_thread *mine = tn_attach(heap);
+    pthread_cancel(pthread_self());
+    tn_write_snapshot(mine, NULL);
+    tn_write_profile(mine, NULL);
+    tn_detach(mine);
+    pthread_testcancel();
+    return unused;
+}
+
+static void cancelled(void) {
+    pthread_t thread;
+    void *result = NULL;
+    pthread_create(&thread, NULL, work_while_cancelled, NULL);
+    TN_BLOCKING(self, pthread_join(thread, &result));
+    tn_collect(self);
+    if (result != PTHREAD_CANCELED) exit(3);
+}
+
+static void *load_plugin(void *unused) { return dlopen("./plugin.so", RTLD_NOW) ? NULL : unused; }
+
+/* The plugin's constructor makes a file and never returns, so the dynamic linker stays locked. */
+static void loading(void) {
+    add_nodes(100000);
+    pthread_create(&(pthread_t){0}, NULL, load_plugin, NULL);
+    while (access("loading", F_OK)) usleep(1000);
+    _exit(!tn_write_profile(self, NULL));
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -207,7 +239,9 @@ int main(int argc, char **argv) {
                   {"signalled", signalled},   {"profiled", profiled},
                   {"brief", brief_threads},   {"busy", busy},
                   {"crashing", crashing},     {"closing", closing_descriptors},
-                  {"destroying", destroying}, {"contended", contended}};
+                  {"destroying", destroying}, {"contended", contended},
+                  {"cancelled", cancelled},   {"printing", printing},
+                  {"loading", loading}};
     if (argc != 2 || !(heap = tn_heap_create(&(tn_options){.manual_finalizers = true}))) return 2;
     self = tn_attach_precise(heap);
     node_type = TN_DEFINE_FIELDS(heap, Node, TN_REF(Node, next), TN_REF(Node, payload),
