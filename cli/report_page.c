@@ -5,6 +5,7 @@
 #include "report.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 enum { LONGEST_LISTED = 5 };
@@ -139,6 +140,7 @@ void report_write(const char *path, const trace *run, const figures *sums) {
         put_page(stdout, run, sums);
         return;
     }
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is reported like a full disk */
     FILE *out = fopen(path, "we");
     if (!out) fail("cannot write %s: %s", path, strerror(errno));
     put_page(out, run, sums);

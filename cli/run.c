@@ -104,8 +104,10 @@ static ending run_and_summarise(char **arguments, const char *pattern,
     ending end = launch(arguments);
     listing traces = list_files(pattern, &earlier);
     if (end.ran && !traces.count)
-        remark("%s used no collector: it made no heap with Tenure or a shared libgc%s",
-               arguments[0], summary->report ? ", so there is no report" : "");
+        remark("%s used no collector: it made no heap with Tenure or a shared libgc%s%s",
+               arguments[0],
+               summary->keeps_traces ? ", or its trace did not reach an ordinary file" : "",
+               summary->report ? ", so there is no report" : "");
     summarise(&traces, summary);
     listing_free(&traces);
     listing_free(&earlier);

@@ -4,8 +4,9 @@
 import json
 import random
 import re
+import subprocess
 
-from report_support import MIB, STORED, Case, Trace, main, part, words
+from report_support import MIB, STORED, TENURE, Case, Trace, main, part, words
 
 
 class Figures(Case):
@@ -136,6 +137,13 @@ class Files(Case):
             result = self.tenure("report", "trace.json", "-o", output)
             self.assertEqual(result.returncode, 1)
             self.assertIn(cause, result.stderr)
+
+    def test_a_limit_on_file_size_is_reported(self) -> None:
+        (self.folder / "trace.json").write_text(Trace().end())
+        result = subprocess.run(["sh", "-c", 'ulimit -f 1; exec "$0" report trace.json', TENURE],
+                                cwd=self.folder, capture_output=True, text=True, check=False)
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("File too large", result.stderr)
 
     def test_misuse_points_to_the_help(self) -> None:
         for arguments in [(), ("a", "b"), ("a", "-o"), ("--nope", "a")]:

@@ -186,6 +186,9 @@ tenure: demo (process 71, native API) ran for 1.00 s
     def test_a_bad_trace_does_not_change_the_status(self) -> None:
         self.assertIn("is not JSON", self.summary("nonsense"))
 
+    def test_a_trace_that_cannot_be_read_back_is_not_taken_for_no_heap(self) -> None:
+        self.assertIn("did not reach an ordinary file", self.tenure("run", "--trace", "/dev/null", "true").stderr)
+
     def test_only_this_runs_traces_are_summed_up(self) -> None:
         self.assertIn("ran for", self.summary(Trace().end(), "--trace", "t[1]*.json"))
         self.assertIn("no collector", self.tenure("run", "--trace", "t[1]*.json", "true").stderr)
