@@ -95,10 +95,11 @@ bool write_profile(tn_heap *heap, const char *file) {
     return false;
 }
 
+/* The count is read second, or a thread that was slow could put an older one back. */
 void snapshot_if_signalled(tn_heap *heap) {
-    uint32_t count = os_signals_counted();
-    if (TN_LOAD_(heap->inspection.signals_seen) != count &&
-        EXCHANGE(heap->inspection.signals_seen, count) != count)
+    uint32_t seen = LOAD(heap->inspection.signals_seen), count = os_signals_counted();
+    if (seen != count && __atomic_compare_exchange_n(&heap->inspection.signals_seen, &seen, count,
+                                                     false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
         write_snapshot(heap, NULL);
 }
 

@@ -192,9 +192,10 @@ static tn_heap *make_bare_heap(void) {
 }
 
 static void find_leaks_at_exit(void) {
+    if (!GC_find_leak || (this_client && this_client->collecting)) return;
     ensure_registered();
     gc_lock();
-    if (GC_find_leak) collect_all(CAUSE_REQUEST, NULL);
+    collect_all(CAUSE_REQUEST, NULL);
     gc_unlock();
 }
 

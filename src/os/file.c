@@ -57,15 +57,33 @@ static int write_whole(int descriptor, const char *bytes, size_t count, int64_t 
     return 0;
 }
 
-int os_file_write(const os_file *file, const char *bytes, size_t count, int64_t offset) {
+/* Neither raises a signal nor lets the thread be cancelled. */
+static int write_harmlessly(int descriptor, const char *bytes, size_t count, int64_t offset) {
+    int cancellation;
+    sigset_t held, before;
+    sigemptyset(&held);
+    sigaddset(&held, SIGPIPE);
+    sigaddset(&held, SIGXFSZ);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    int error = write_whole(descriptor, bytes, count, offset);
+    sigdelset(&held, error == EPIPE ? SIGXFSZ : SIGPIPE);
+    if (error == EPIPE || error == EFBIG) sigtimedwait(&held, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_setcancelstate(cancellation, NULL);
+    return error;
+}
+
+void os_write(int descriptor, const char *text, size_t length) {
     int saved = errno;
-    os_signal_mask signals, raised;
-    os_block_signals(&signals);
-    int error = is_still_ours(file) ? write_whole(file->descriptor, bytes, count, offset) : EBADF;
-    sigemptyset(&raised);
-    sigaddset(&raised, error == EPIPE ? SIGPIPE : SIGXFSZ);
-    if (error == EPIPE || error == EFBIG) sigtimedwait(&raised, NULL, &(struct timespec){0});
-    os_restore_signals(&signals);
+    write_harmlessly(descriptor, text, length, -1);
+    errno = saved;
+}
+
+int os_file_write(const os_file *file, const char *bytes, size_t count, int64_t offset) {
+    int saved = errno, error = is_still_ours(file)
+                                   ? write_harmlessly(file->descriptor, bytes, count, offset)
+                                   : EBADF;
     errno = saved;
     return error;
 }

@@ -18,12 +18,6 @@ const char *os_program_name(void) { return program_invocation_short_name; }
 
 const char *os_environment(const char *name) { return secure_getenv(name); }
 
-void os_write(int descriptor, const char *text, size_t length) {
-    int saved = errno;
-    while (write(descriptor, text, length) < 0 && errno == EINTR) continue;
-    errno = saved;
-}
-
 int os_open_log(const char *path) {
     return open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
 }

@@ -134,7 +134,8 @@ class Traces(Case):
         self.assertEqual(last["args"]["cause"], "request")
         self.assertAlmostEqual(last["args"]["live"], 24_000_000, delta=1000)
         self.assertAlmostEqual(sum(pause["args"]["promoted"] for pause in pauses), 24e6, delta=5e6)
-        self.assertNotIn(last["args"]["slowest_thread"], (0, last["tid"]))
+        waited_for = {pause["args"]["slowest_thread"] for pause in pauses} - {0}
+        self.assertTrue(len(waited_for) == 1 and last["tid"] not in waited_for)
         inside = {event["name"] for event in events if event.get("cat") == "phase" and event["tid"] == last["tid"]
                   and last["ts"] <= event["ts"] <= last["ts"] + last["dur"]}
         self.assertLessEqual({"time to safepoint", "scavenge", "mark"}, inside)
@@ -214,8 +215,16 @@ class Files(Case):
         self.scene("trace=t", "printing", preexec_fn=lambda: os.close(1))
         self.assertEqual(events_in("t")[-1]["name"], "end")
 
+    def test_a_message_that_cannot_be_written_raises_no_signal(self):
+        def break_standard_error():
+            reader, writer = os.pipe()
+            os.close(reader)
+            os.dup2(writer, 2)
+
+        self.scene("log trace=missing/t", "busy", preexec_fn=break_standard_error)
+
     def test_a_thread_is_not_cancelled_while_it_writes_one(self):
-        self.scene("trace=t snapshot=s profile=p", "cancelled")
+        self.scene("log trace=t snapshot=s profile=p", "cancelled")
         self.assertEqual(sorted(os.listdir()), ["p", "s", "s.1", "t"])
         self.assertEqual(events_in("t")[-1]["name"], "end")
 

@@ -176,9 +176,9 @@ static void destroying(void) {
 }
 
 /* Snapshots come in the middle of markings, beside a thread that is preempted. */
-static void *mutate(void *unused) {
+static void *mutate(void *done) {
     tn_thread *mine = tn_attach(heap);
-    for (Node *list = NULL;; list = NULL) {
+    for (Node *list = NULL; !__atomic_load_n((bool *)done, __ATOMIC_ACQUIRE); list = NULL) {
         for (long i = 0; i < 20000; i++) {
             Node *node = tn_new(mine, node_type);
             tn_store(mine, &node->next, list);
@@ -189,16 +189,20 @@ static void *mutate(void *unused) {
             if (list->payload != (void *)i) abort();
         }
     }
-    return unused;
+    return NULL;
 }
 
 static void contended(void) {
-    pthread_create(&(pthread_t){0}, NULL, mutate, NULL);
+    static bool done;
+    pthread_t other;
+    pthread_create(&other, NULL, mutate, &done);
     for (int i = 0; i < 15; i++) {
         add_nodes(2000);
         (void)raise(SIGUSR2);
         tn_new_array(self, bytes_type, 100000);
     }
+    __atomic_store_n(&done, true, __ATOMIC_RELEASE);
+    TN_BLOCKING(self, pthread_join(other, NULL));
 }
 
 static void *work_while_cancelled(void *unused) {

@@ -66,6 +66,15 @@ static void push_outside(void) {
     chained();
 }
 
+static void exit_cleanly(void) { exit(0); }
+
+TEST(a_program_may_exit_from_a_hook) {
+    GC_init();
+    GC_set_start_callback(exit_cleanly);
+    GC_gcollect();
+    fail();
+}
+
 TEST(the_hooks_run_once_each_and_in_order) {
     GC_init();
     outside = calloc(MANY, sizeof *outside);
