@@ -63,5 +63,8 @@ endif()
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES TIMEOUT 600)
 
+# The longest start first, so that no CPU idles at the end.
+set_tests_properties(test_threads test_random test_preempt check_models PROPERTIES COST 100)
+
 # Resident memory is measured with the CPUs to itself.
 set_tests_properties(test_limits PROPERTIES RUN_SERIAL TRUE)
