@@ -96,7 +96,7 @@ static Class *find_new_class(Thread *t, tn_loader *loader, const char *name) {
 Class *find_class(Thread *t, tn_loader *loader, const char *name) {
     Class *class = (Class *)tn_loader_find(t->gc, loader, name);
     if (class || !is_class_name(name)) return class && !class->hidden ? class : NULL;
-    if ((const char *)__builtin_frame_address(0) < t->c_stack_limit) throw_stack_overflow(t);
+    check_c_stack(t);
     Scope scope = scope_open(t);
     class = find_new_class(t, loader, name);
     scope_close(t, scope);

@@ -81,7 +81,7 @@ typedef struct Bootstrap {
 } Bootstrap;
 
 static Bootstrap bootstrap_for(Thread *t, Class *from, const Constant *site) {
-    if ((const char *)__builtin_frame_address(0) < t->c_stack_limit) throw_stack_overflow(t);
+    check_c_stack(t);
     Reader in = find_attribute(t, &from->file, from->file.attributes, "BootstrapMethods");
     if (!in.next || site->first >= read_u2(&in))
         throw_bad_format(t, from->name, "Missing bootstrap method");

@@ -10,7 +10,7 @@ static void pass_arguments(const Method *method, const Value *const *arguments, 
 }
 
 Value call_method(Thread *t, Method *method, const Value *const *arguments) {
-    if ((const char *)__builtin_frame_address(0) < t->c_stack_limit) throw_stack_overflow(t);
+    check_c_stack(t);
     translate(t, method);
     tn_frame *frame =
         tn_frame_push(t->stack, method, method->owner, method->local_count, method->operand_count);

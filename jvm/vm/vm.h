@@ -249,6 +249,11 @@ _Noreturn void throw_null_pointer(Thread *t);
 _Noreturn void throw_bad_index(Thread *t, int64_t index, int64_t length);
 _Noreturn void throw_bad_cast(Thread *t, const Class *from, const Class *to);
 
+/* For C code that Java can make recurse. */
+static inline void check_c_stack(Thread *t) {
+    if ((const char *)__builtin_frame_address(0) < t->c_stack_limit) throw_stack_overflow(t);
+}
+
 static inline void *non_null(Thread *t, void *object) {
     if (UNLIKELY(!object)) throw_null_pointer(t);
     return object;

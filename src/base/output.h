@@ -16,16 +16,6 @@ typedef struct output {
     char buffer[64 * KIB];
 } output;
 
-/* Bracket the use of a file. Its system calls are cancellation points, and a thread that was
- * cancelled in one would leave locks held, or the world stopped. */
-static inline int cancellation_defer(void) {
-    int before;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    return before;
-}
-
-static inline void cancellation_restore(int before) { pthread_setcancelstate(before, NULL); }
-
 /* In `pattern`, %p is the process id. If the name is taken, or `number` is not zero, one goes
  * before its extension. */
 INTERNAL bool output_open(output *to, const char *what, const char *pattern, os_creation how,

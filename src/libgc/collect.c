@@ -242,13 +242,12 @@ NOINLINE void wipe_stack(void) {
 
 /* The client's callbacks may reach cancellation points. */
 static void run_as_collector(void (*action)(void *), void *argument) {
-    int cancellation;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    int cancellation = cancellation_defer();
     this_client->collecting = true;
     run_stopped(action, argument);
     this_client->collecting = false;
     wipe_stack();
-    pthread_setcancelstate(cancellation, NULL);
+    cancellation_restore(cancellation);
 }
 
 bool collect_all(collection_cause cause, GC_stop_func stop) {

@@ -59,18 +59,17 @@ static int write_whole(int descriptor, const char *bytes, size_t count, int64_t 
 
 /* Neither raises a signal nor lets the thread be cancelled. */
 static int write_harmlessly(int descriptor, const char *bytes, size_t count, int64_t offset) {
-    int cancellation;
     sigset_t held, before;
     sigemptyset(&held);
     sigaddset(&held, SIGPIPE);
     sigaddset(&held, SIGXFSZ);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    int cancellation = cancellation_defer();
     pthread_sigmask(SIG_BLOCK, &held, &before);
     int error = write_whole(descriptor, bytes, count, offset);
     sigdelset(&held, error == EPIPE ? SIGXFSZ : SIGPIPE);
     if (error == EPIPE || error == EFBIG) sigtimedwait(&held, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_setcancelstate(cancellation, NULL);
+    cancellation_restore(cancellation);
     return error;
 }
 

@@ -75,6 +75,16 @@ INTERNAL void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds);
 INTERNAL void os_wake(uint32_t *word);
 INTERNAL void os_wake_some(uint32_t *word, unsigned most);
 
+/* Bracket code with cancellation points, such as the use of a file, where a thread that was
+ * cancelled would leave locks held, or the world stopped. */
+static inline int cancellation_defer(void) {
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+static inline void cancellation_restore(int before) { pthread_setcancelstate(before, NULL); }
+
 /* In the child of a fork, where a lock may have been held by a thread that is gone. */
 INTERNAL void os_after_fork(void);
 
