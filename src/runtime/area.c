@@ -111,21 +111,21 @@ tn_area *tn_area_new(tn_thread *self, size_t limit) {
 
 /* ---- Symbols ---- */
 
-typedef struct spelling {
+typedef struct symbol_key {
     const char *text;
     size_t length;
-} spelling;
+} symbol_key;
 
 static bool is_spelled(const void *symbol, const void *key) {
     const tn_symbol *known = symbol;
-    const spelling *wanted = key;
+    const symbol_key *wanted = key;
     return known->length == wanted->length &&
            memcmp(known->text, wanted->text, wanted->length) == 0;
 }
 
 static bool same_symbol(const void *symbol, const void *other) {
     const tn_symbol *made = other;
-    return is_spelled(symbol, &(spelling){made->text, made->length});
+    return is_spelled(symbol, &(symbol_key){made->text, made->length});
 }
 
 const tn_symbol *tn_symbol_new(tn_thread *self, tn_area *area, const char *text, size_t length) {
@@ -133,7 +133,7 @@ const tn_symbol *tn_symbol_new(tn_thread *self, tn_area *area, const char *text,
     if (!length) text = ""; /* it may be NULL, or past the end of an object */
     uint32_t hash = tn_hash_bytes(text, length);
     tn_symbol *symbol =
-        table_find(self, &area->symbols, &(spelling){text, length}, hash, is_spelled);
+        table_find(self, &area->symbols, &(symbol_key){text, length}, hash, is_spelled);
     if (symbol) return symbol;
     /* The text may lie in an object, which the allocation must not move. */
     bool in_heap = tn_type_of(self, text);
@@ -181,7 +181,7 @@ tn_class *tn_loader_add(tn_thread *self, tn_loader *loader, tn_class *added) {
 }
 
 tn_class *tn_loader_find(tn_thread *self, const tn_loader *loader, const char *name) {
-    spelling wanted = {name, strlen(name)};
+    symbol_key wanted = {name, strlen(name)};
     return table_find(self, &loader->classes, &wanted, tn_hash_bytes(name, wanted.length),
                       has_name);
 }

@@ -166,7 +166,7 @@ static tn_class *assemble_class(tn_thread *self, tn_loader *loader, const tn_cla
 tn_class *tn_class_new(tn_thread *self, tn_loader *loader, const tn_class_layout *layout) {
     const char *fault = fault_in(layout);
     if (fault) {
-        COMPLAIN("cannot make the class %s: %s", layout->name ? layout->name : "NULL", fault);
+        KIT_COMPLAIN("cannot make the class %s: %s", layout->name ? layout->name : "NULL", fault);
         return NULL;
     }
     tn_scope scope = tn_scope_open(self);

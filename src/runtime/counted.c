@@ -47,7 +47,7 @@ static void close_unreachable(tn_thread *self, void *object, void *unused) {
 
 void *tn_counted_new(tn_thread *self, tn_type type, tn_close_fn close) {
     if (!type || !close || type->size < sizeof(tn_counted)) {
-        COMPLAIN("%s needs a function, and a type that starts with a tn_counted", __func__);
+        KIT_COMPLAIN("%s needs a function, and a type that starts with a tn_counted", __func__);
         return NULL;
     }
     tn_counted *object = tn_new(self, type);

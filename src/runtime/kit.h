@@ -12,8 +12,8 @@
 #define INTERNAL
 #endif
 
-#define COMPLAIN(format, ...) ((void)fprintf(stderr, "tenure: " format "\n", __VA_ARGS__))
-#define MISUSE(format, ...) (COMPLAIN(format, __VA_ARGS__), abort())
+#define KIT_COMPLAIN(format, ...) ((void)fprintf(stderr, "tenure: " format "\n", __VA_ARGS__))
+#define MISUSE(format, ...) (KIT_COMPLAIN(format, __VA_ARGS__), abort())
 
 #define ACQUIRED(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define RELEASE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)

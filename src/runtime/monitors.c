@@ -10,18 +10,18 @@
 enum { SHARDS = 64, FIRST_BUCKETS = 4, MOST_SPARES = 8, SPINS = 100 };
 
 /* On the stack of the thread that waits. */
-typedef struct waiter {
-    struct waiter *next, *previous;
+typedef struct monitor_waiter {
+    struct monitor_waiter *next, *previous;
     tn_alarm *alarm;
     bool notified;
-} waiter;
+} monitor_waiter;
 
 typedef struct monitor {
     void *object;
     struct monitor *next;
     tn_thread *owner;
     uint64_t depth;
-    waiter *first, *last;
+    monitor_waiter *first, *last;
     uint32_t hash;
     uint32_t users; /* threads that wait for it or in it. With none, and no owner, it is dropped. */
     uint32_t sleepers; /* those of them that sleep on `turn` */
@@ -276,7 +276,7 @@ size_t tn_monitor_exit_all(tn_thread *self, tn_monitors *monitors) {
 
 /* ---- Waiting ---- */
 
-static void remove_waiter(monitor *from, const waiter *leaving) {
+static void remove_waiter(monitor *from, const monitor_waiter *leaving) {
     *(leaving->previous ? &leaving->previous->next : &from->first) = leaving->next;
     *(leaving->next ? &leaving->next->previous : &from->last) = leaving->previous;
 }
@@ -285,7 +285,7 @@ static void remove_waiter(monitor *from, const waiter *leaving) {
 bool tn_monitor_notify(tn_thread *self, tn_monitors *monitors, void *object, bool all) {
     lookup at = look_up(self, monitors, object);
     if (!is_owned(self, at)) return false;
-    for (waiter *each; (each = at.found->first);) {
+    for (monitor_waiter *each; (each = at.found->first);) {
         remove_waiter(at.found, each);
         RELEASE(each->notified, true);
         alarm_nudge(each->alarm);
@@ -302,7 +302,7 @@ tn_waking tn_monitor_wait(tn_thread *self, tn_monitors *monitors, void *object,
     monitor *held = at.found;
     uint64_t depth = held->depth;
     tn_alarm own = {0};
-    waiter record = {.previous = held->last, .alarm = alarm ? alarm : &own};
+    monitor_waiter record = {.previous = held->last, .alarm = alarm ? alarm : &own};
     *(held->last ? &held->last->next : &held->first) = &record;
     held->last = &record;
     held->users++;

@@ -85,7 +85,7 @@ static void move_living(tn_thread *self, table *set, const tn_handle *rebuilt) {
 
 /* Leaves it at most half full. The lock is let go while it allocates, since that may run the
  * program's own code. Returns false if there is no memory. */
-static bool rebuild(tn_thread *self, table *set, tn_handle *spare) {
+static bool rebuild_table(tn_thread *self, table *set, tn_handle *spare) {
     size_t living = count_living(self, set), additions = set->additions, capacity = FIRST_CAPACITY;
     while (capacity < 2 * (living + 1)) capacity *= 2;
     sleeping_lock_give(&set->lock);
@@ -99,9 +99,9 @@ static bool rebuild(tn_thread *self, table *set, tn_handle *spare) {
 
 static void *add_held(tn_thread *self, table *set, const tn_handle *object, const tn_handle *holder,
                       tn_handle *spare, uint32_t hash, tn_equal_fn equal) {
-    if (!is_full(set) && set->weak && seems_mostly_dead(self, set)) rebuild(self, set, spare);
+    if (!is_full(set) && set->weak && seems_mostly_dead(self, set)) rebuild_table(self, set, spare);
     while (is_full(set)) {
-        if (!rebuild(self, set, spare)) return NULL;
+        if (!rebuild_table(self, set, spare)) return NULL;
     }
     void *earlier = table_find(self, set, object->object, hash, equal);
     if (earlier) return earlier;
