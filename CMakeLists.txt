@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(Tenure VERSION 0.1.0 DESCRIPTION "A generational garbage collector for C" LANGUAGES C)
+
+file(STRINGS include/tenure.h version REGEX "^#define TN_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/tenure.h)
+project(Tenure VERSION ${version} DESCRIPTION "A generational garbage collector for C" LANGUAGES C)
 
 option(TENURE_BUILD_TESTS "Build the tests and examples; they need cmocka and a C++ compiler" OFF)
 option(TENURE_BUILD_JVM "Build tenure-jvm, if there is a JDK 17" ${PROJECT_IS_TOP_LEVEL})
@@ -29,6 +33,12 @@ function(tenure_own_code target)
   target_compile_options(${target} PRIVATE ${TENURE_WARNINGS})
 endfunction()
 
+# Exports from a shared library only what a version script lists.
+function(tenure_exports target script)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/${script})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${PROJECT_SOURCE_DIR}/${script})
+endfunction()
+
 add_library(tenure_objects OBJECT src/tenure.c src/runtime.c src/exports.c)
 tenure_own_code(tenure_objects)
 target_include_directories(tenure_objects PRIVATE include src)
@@ -40,6 +50,7 @@ target_compile_options(tenure_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
 add_library(tenure SHARED $<TARGET_OBJECTS:tenure_objects>)
 add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
 set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+tenure_exports(tenure src/exports.map)
 foreach(library tenure tenure_static)
   add_library(Tenure::${library} ALIAS ${library})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME tenure)
@@ -56,16 +67,22 @@ tenure_own_code(gc)
 target_include_directories(gc PRIVATE include src)
 target_compile_options(gc PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
 target_link_libraries(gc PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+tenure_exports(gc src/libgc/exports.map)
 # Variables must stay interposable, since an executable may have its own copies.
-target_link_options(gc PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/libgc/exports.map
-                    LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:-z,now LINKER:--undefined=_end)
+target_link_options(gc PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete LINKER:-z,now
+                    LINKER:--undefined=_end)
 set_target_properties(gc PROPERTIES SOVERSION 1 C_VISIBILITY_PRESET hidden
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tenure)
 
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
+  install(TARGETS gc LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenure NAMELINK_SKIP)
   add_subdirectory(cli)
+  include(cmake/deb.cmake)
+  add_custom_target(vendor COMMAND ${PROJECT_SOURCE_DIR}/tools/vendor ${PROJECT_BINARY_DIR}/vendor VERBATIM)
+else()
+  set_target_properties(gc PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(TENURE_BUILD_JVM)

@@ -4,11 +4,10 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tenure)
 install(TARGETS tenure tenure_static EXPORT TenureTargets)
-install(TARGETS gc LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tenure NAMELINK_SKIP)
 install(DIRECTORY include/ TYPE INCLUDE)
 install(EXPORT TenureTargets NAMESPACE Tenure:: DESTINATION ${package_dir})
 
-write_basic_package_version_file(TenureConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(TenureConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/TenureConfig.cmake ${PROJECT_BINARY_DIR}/TenureConfigVersion.cmake
         DESTINATION ${package_dir})
 

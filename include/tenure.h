@@ -22,9 +22,11 @@
 #pragma GCC optimize("no-ivopts")
 #endif
 
-#define TN_VERSION "0.1.0"
+#define TN_VERSION "0.2.0"
 
+#ifndef TN_API
 #define TN_API __attribute__((visibility("default")))
+#endif
 #define TN_INLINE static inline __attribute__((always_inline, unused))
 
 /* An inline function that the library also exports, under the same name. */

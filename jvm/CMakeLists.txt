@@ -26,4 +26,5 @@ target_compile_options(tenure-jvm PRIVATE -Wno-pedantic -Wno-missing-field-initi
                        -ffp-contract=off $<$<NOT:$<CONFIG:Debug>>:-O2>)
 target_link_libraries(tenure-jvm PRIVATE tenure_static ${ZIP_LIBRARY} ZLIB::ZLIB m)
 set_target_properties(tenure-jvm PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS tenure-jvm)
+# A component of its own keeps it, and so the JDK, out of the Debian package.
+install(TARGETS tenure-jvm COMPONENT jvm)

@@ -45,7 +45,7 @@ add_executable(options_page options_page.c)
 tenure_own_code(options_page)
 target_link_libraries(options_page tenure_checked)
 
-foreach(script docs layers models packaging workloads)
+foreach(script docs layers models packaging deb vendor exports workloads)
   add_test(NAME check_${script}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_${script}.sh ${PROJECT_BINARY_DIR}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
