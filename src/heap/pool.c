@@ -102,13 +102,13 @@ static void claim_block(pool *blocks, size_t number, block *head, size_t bytes) 
     each->start = blocks->map.base + number * BLOCK_SIZE;
     each->head = head;
     each->dirty = (uint16_t)min_size(each->resident, bytes);
-    each->resident = (uint16_t)max_size(each->resident, round_up(bytes, OS_PAGE));
+    each->resident = (uint16_t)max_size(each->resident, round_up(bytes, pool_page()));
     blocks->committed += charge_of(each);
     blocks->used += charge_of(each);
 }
 
 static void shorten_block(pool *blocks, block *each, size_t bytes) {
-    size_t kept = round_up(bytes, OS_PAGE), slack = each->resident - kept;
+    size_t kept = round_up(bytes, pool_page()), slack = each->resident - kept;
     if (!slack) return;
     os_discard(each->start + kept, slack);
     each->resident = (uint16_t)kept;
@@ -198,9 +198,9 @@ bool pool_give_back(pool *blocks, block *head) {
         blocks->used -= charge_of(each);
         if (each->hollow) {
             /* An idle block is resident up to some point, so this one goes back but for a page. */
-            blocks->committed -= charge_of(each) - OS_PAGE - sizeof(block);
-            os_discard(each->start + OS_PAGE, BLOCK_SIZE - OS_PAGE);
-            each->resident = OS_PAGE;
+            blocks->committed -= charge_of(each) - pool_page() - sizeof(block);
+            os_discard(each->start + pool_page(), BLOCK_SIZE - pool_page());
+            each->resident = (uint16_t)pool_page();
         }
         reset_descriptor(each);
     }
@@ -257,13 +257,13 @@ void pool_stop_shunning(pool *blocks) {
 }
 
 void pool_hollow_out(pool *blocks, block *head) {
-    size_t hollow = 0;
-    for (size_t offset = 0; offset < BLOCK_SIZE; offset += OS_PAGE) {
-        size_t end = min_size(divide_up(offset + OS_PAGE, head->cell_size), head->cell_count);
+    size_t hollow = 0, page = pool_page();
+    for (size_t offset = 0; offset < BLOCK_SIZE; offset += page) {
+        size_t end = min_size(divide_up(offset + page, head->cell_size), head->cell_count);
         if (bits_find(head->live, min_size(offset / head->cell_size, end), end, true) < end)
             continue;
-        os_discard(head->start + offset, OS_PAGE);
-        hollow += OS_PAGE;
+        os_discard(head->start + offset, page);
+        hollow += page;
     }
     blocks->used -= hollow - head->hollow;
     blocks->committed -= hollow - head->hollow;

@@ -60,9 +60,12 @@ static inline size_t pool_room(const pool *blocks) {
     return excess(blocks->limit, pool_in_use(blocks));
 }
 
+/* The least part of a block that the system can commit, or take back. */
+static inline size_t pool_page(void) { return min_size(os_page_size(), BLOCK_SIZE); }
+
 /* What `bytes` in consecutive blocks are charged. */
 static inline size_t pool_cost(size_t bytes) {
-    return round_up(bytes, OS_PAGE) + divide_up(bytes, BLOCK_SIZE) * sizeof(block);
+    return round_up(bytes, pool_page()) + divide_up(bytes, BLOCK_SIZE) * sizeof(block);
 }
 
 /* The lowest free blocks that hold `bytes`, or NULL if that would leave less than `reserve` bytes
