@@ -7,6 +7,7 @@
 #include "os/cgroup.c"
 #include "os/event.c"
 #include "os/file.c"
+#include "os/libc.c"
 #include "os/memory.c"
 #include "os/process.c"
 #include "os/signal.c"

@@ -81,6 +81,7 @@ static size_t take_stack(profiler *self, mutator *thread, uint64_t *words, const
     if (depth) return depth;
     void *addresses[DEEPEST_STACK];
     size_t count = os_call_stack(addresses, DEEPEST_STACK);
+    if (!count) words[depth++] = (uintptr_t)caller;
     while (first < count && addresses[first] != caller) first++;
     for (size_t i = first < count ? first : 0; i < count; i++)
         words[depth++] = (uintptr_t)addresses[i];

@@ -18,10 +18,10 @@ static void put_name(tracer *self, const char *lead, const char *of, int thread,
 
 /* The calling thread's id. Its first event names it. */
 static int traced_thread(tracer *self) {
-    static _Thread_local struct {
+    static OS_THREAD_LOCAL struct {
         uint64_t named_in;
         int id;
-    } mine __attribute__((tls_model("initial-exec")));
+    } mine;
     if (mine.named_in == self->serial) return mine.id;
     mine.named_in = self->serial;
     mine.id = os_thread_id();

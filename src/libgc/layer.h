@@ -131,12 +131,10 @@ typedef struct layer {
 } layer;
 
 extern layer gc __attribute__((visibility("hidden")));
-extern _Thread_local client_thread *this_client
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern OS_THREAD_LOCAL client_thread *this_client __attribute__((visibility("hidden")));
 
 /* The same, but NULL inside GC_do_blocking, where a collection may be taking its stocks back. */
-extern _Thread_local client_thread *active_client
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern OS_THREAD_LOCAL client_thread *active_client __attribute__((visibility("hidden")));
 
 static inline space *gc_space(void) { return &gc.heap->space; }
 static inline unsigned kind_of(const block *head) { return head->type->tag; }
@@ -336,8 +334,7 @@ INTERNAL void push_part_of(const void *object, const void *start, const void *en
 INTERNAL void push_contents(cell_ref cell, bool but_itself);
 
 /* The calling thread's visitor, while it runs a hook or a mark procedure. */
-extern _Thread_local tn_visitor *pushing_to
-    __attribute__((visibility("hidden"), tls_model("initial-exec")));
+extern OS_THREAD_LOCAL tn_visitor *pushing_to __attribute__((visibility("hidden")));
 
 /* The first is called before the world stops. The second is the heap's root callback. */
 INTERNAL void find_static_roots(void);

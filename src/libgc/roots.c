@@ -5,7 +5,7 @@
  * down, and the verifier is given that. */
 #include "libgc/layer.h"
 
-_Thread_local tn_visitor *pushing_to __attribute__((tls_model("initial-exec")));
+OS_THREAD_LOCAL tn_visitor *pushing_to;
 
 typedef struct range {
     const char *start, *end;

@@ -6,8 +6,8 @@
 
 #include <errno.h>
 
-_Thread_local client_thread *this_client __attribute__((tls_model("initial-exec")));
-_Thread_local client_thread *active_client __attribute__((tls_model("initial-exec")));
+OS_THREAD_LOCAL client_thread *this_client;
+OS_THREAD_LOCAL client_thread *active_client;
 
 /* ---- The lock ---- */
 
@@ -30,7 +30,7 @@ static void wait_for_lock(void *locked) {
 }
 
 /* From before this thread takes the lock until after it has let go. */
-static _Thread_local bool uses_lock __attribute__((tls_model("initial-exec")));
+static OS_THREAD_LOCAL bool uses_lock;
 
 /* libgc has no lock until there are threads, so a program with one may ask for it twice, or jump
  * out of a signal handler halfway through taking it. */
@@ -199,7 +199,7 @@ static void find_leaks_at_exit(void) {
     gc_unlock();
 }
 
-static _Thread_local bool is_starting __attribute__((tls_model("initial-exec")));
+static OS_THREAD_LOCAL bool is_starting;
 
 static void start_once(void) {
     int saved_errno = errno;

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -95,5 +94,4 @@ void os_file_close(const os_file *file, const char *path_to_remove) {
 }
 
 bool os_error_is_name_taken(int error) { return error == EEXIST; }
-const char *os_error_text(int error) { return strerrordesc_np(error); }
 bool os_current_folder(char *path, size_t size) { return getcwd(path, size); }

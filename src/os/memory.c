@@ -5,14 +5,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static size_t system_page(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+size_t os_page_size(void) { return (size_t)getpagesize(); }
 
 static char *align_up(char *address, size_t alignment) {
     return address + (-(uintptr_t)address & (alignment - 1));
 }
 
 void *os_reserve(size_t bytes, size_t alignment) {
-    size_t slack = alignment > system_page() ? alignment : 0;
+    size_t slack = alignment > os_page_size() ? alignment : 0;
     char *mapped = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
@@ -21,7 +21,7 @@ void *os_reserve(size_t bytes, size_t alignment) {
     if (slack) {
         size_t before = (size_t)(start - mapped);
         if (before) munmap(mapped, before);
-        munmap(align_up(start + bytes, system_page()), slack - before);
+        munmap(align_up(start + bytes, os_page_size()), slack - before);
     }
     os_use_huge_pages(start, bytes, false);
     return start;
@@ -33,8 +33,8 @@ void os_release(void *start, size_t bytes) {
 
 void os_discard(void *start, size_t bytes) {
     char *begin = start, *end = begin + bytes;
-    char *first_page = align_up(begin, system_page());
-    char *last_page = end - ((uintptr_t)end & (system_page() - 1));
+    char *first_page = align_up(begin, os_page_size());
+    char *last_page = end - ((uintptr_t)end & (os_page_size() - 1));
     /* madvise fails on locked memory, which must come back zeroed all the same. */
     if (first_page >= last_page ||
         madvise(first_page, (size_t)(last_page - first_page), MADV_DONTNEED) != 0) {
@@ -51,7 +51,10 @@ void os_populate(char *start, size_t bytes) {
     }
 }
 
-void os_fault_in(void *start, size_t bytes) { madvise(start, bytes, MADV_POPULATE_WRITE); }
+/* From Linux 5.14, which not every libc names. */
+enum { POPULATE_WRITE = 23 };
+
+void os_fault_in(void *start, size_t bytes) { madvise(start, bytes, POPULATE_WRITE); }
 
 void os_use_huge_pages(void *start, size_t bytes, bool wanted) {
     madvise(start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
@@ -61,9 +64,9 @@ bool os_make_executable(void *start, size_t bytes) {
     return mprotect(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
 
-size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * system_page(); }
+size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size(); }
 
-static size_t limit_on(unsigned resource) {
+static size_t limit_on(unsigned char resource) {
     struct rlimit limit;
     return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
                                                                          : SIZE_MAX;

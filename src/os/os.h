@@ -14,10 +14,19 @@
 #define INTERNAL extern
 #endif
 
+/* Thread-local data that a signal handler may use. glibc's other models call malloc at a thread's
+ * first use. musl's do not, and it cannot dlopen a library that has this one. */
+#ifdef __GLIBC__
+#define OS_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define OS_THREAD_LOCAL _Thread_local
+#endif
+
 /* ---- Memory ---- */
 
-/* The unit in which memory is accounted for. The system's own pages may be larger. */
+/* The smallest page of any system, and this system's own. */
 enum { OS_PAGE = 4096, OS_HUGE_PAGE = 2 << 20 };
+INTERNAL size_t os_page_size(void);
 
 /* Zeroed address space, which costs memory only where it is written. NULL on failure. */
 INTERNAL void *os_reserve(size_t bytes, size_t alignment);
@@ -46,6 +55,9 @@ typedef struct os_stack {
 } os_stack;
 
 INTERNAL bool os_current_stack(os_stack *stack);
+
+/* What libc reports of the caller's stack, and the room that it may grow into. */
+INTERNAL os_stack os_whole_stack(os_stack reported);
 
 typedef struct os_name {
     char letters[16];
@@ -153,12 +165,19 @@ INTERNAL bool os_current_folder(char *path, size_t size);
 
 /* ---- The C stack ---- */
 
+/* Finds none where libc has no unwinder. */
 INTERNAL size_t os_call_stack(void **addresses, size_t most);
+
+typedef struct os_module {
+    const char *path; /* empty for the program; NULL if there is no such module */
+    uintptr_t base;
+} os_module;
+
+INTERNAL os_module os_module_at(const void *address);
 
 /* The module that was last looked in. It starts as all zeros. */
 typedef struct os_symbols {
-    const void *module;
-    const char *file;
+    const char *path, *file;
     size_t size;
 } os_symbols;
 

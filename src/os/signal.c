@@ -17,10 +17,16 @@ static struct sigaction displaced[NSIG][CHAIN_LENGTH];
 
 int os_thread_id(void) { return (int)syscall(SYS_gettid); }
 
+/* The real-time signals are usable too. */
+static const char *const usable_signals[] = {
+    [SIGURG] = "URG",   [SIGUSR1] = "USR1",    [SIGUSR2] = "USR2",   [SIGPWR] = "PWR",
+    [SIGXCPU] = "XCPU", [SIGXFSZ] = "XFSZ",    [SIGWINCH] = "WINCH", [SIGIO] = "POLL",
+    [SIGPROF] = "PROF", [SIGVTALRM] = "VTALRM"};
+enum { NAMED_SIGNALS = sizeof usable_signals / sizeof *usable_signals };
+
 bool os_signal_is_usable(int number) {
-    return number == SIGURG || number == SIGUSR1 || number == SIGUSR2 || number == SIGPWR ||
-           number == SIGXCPU || number == SIGXFSZ || number == SIGWINCH || number == SIGIO ||
-           number == SIGVTALRM || number == SIGPROF || (number >= SIGRTMIN && number <= SIGRTMAX);
+    return (number > 0 && number < NAMED_SIGNALS && usable_signals[number]) ||
+           (number >= SIGRTMIN && number <= SIGRTMAX);
 }
 
 /* SIGURG is ignored by default, rarely used, and passed on in silence by debuggers. */
@@ -33,8 +39,8 @@ int os_signal_named(const char *name) {
         if (*end || labs(step) > NSIG) return 0;
         number = ((name[4] | ' ') == 'n' ? SIGRTMIN : SIGRTMAX) + (int)step;
     }
-    for (int each = 1; each < SIGRTMIN; each++) {
-        if (sigabbrev_np(each) && strcasecmp(name, sigabbrev_np(each)) == 0) number = each;
+    for (int each = 1; each < NAMED_SIGNALS; each++) {
+        if (usable_signals[each] && strcasecmp(name, usable_signals[each]) == 0) number = each;
     }
     return os_signal_is_usable(number) ? number : 0;
 }

@@ -39,7 +39,8 @@ static int take_ranges(struct dl_phdr_info *module, size_t size, void *argument)
     return 0;
 }
 
-/* Libraries are kept one at a time, since dlopen may not be called from inside the iteration. */
+/* Libraries are kept one at a time, since dlopen may not be called from inside the iteration. The
+ * first module is the program. */
 bool os_for_each_static_range(bool keep,
                               bool (*take)(void *context, const char *module, char *start,
                                            size_t bytes),
@@ -49,7 +50,7 @@ bool os_for_each_static_range(bool keep,
     nth_module nth = {0};
     for (size_t number = 0; nth.left = number, dl_iterate_phdr(find_nth_module, &nth); number++) {
         const char *name = nth.found.dlpi_name;
-        if (*name && !dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) continue;
+        if (number && !dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) continue;
         if (take_ranges(&nth.found, sizeof nth.found, &search)) return false;
     }
     return true;

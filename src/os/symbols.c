@@ -1,9 +1,7 @@
-/* The C stack, and the names of the functions on it. The dynamic linker knows only exported ones,
- * so they are read from each module's file. */
+/* The names of the functions on the C stack. The dynamic linker knows only exported ones, so
+ * they are read from each module's file. */
 #include "os/os.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
@@ -11,10 +9,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-size_t os_call_stack(void **addresses, size_t most) {
-    return (size_t)backtrace(addresses, (int)most);
-}
 
 static const void *part_of_file(const os_symbols *from, size_t offset, size_t bytes) {
     return offset <= from->size && bytes <= from->size - offset ? from->file + offset : NULL;
@@ -25,18 +19,17 @@ void os_symbols_close(os_symbols *from) {
     *from = (os_symbols){0};
 }
 
-static void open_module(os_symbols *from, const struct link_map *module) {
+static void open_module(os_symbols *from, const char *path) {
     os_symbols_close(from);
-    from->module = module;
-    int descriptor =
-        open(*module->l_name ? module->l_name : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    from->path = path;
+    int descriptor = open(*path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return;
     struct stat status;
     void *mapped = fstat(descriptor, &status)
                        ? MAP_FAILED
                        : mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     close(descriptor);
-    if (mapped != MAP_FAILED) *from = (os_symbols){module, mapped, (size_t)status.st_size};
+    if (mapped != MAP_FAILED) *from = (os_symbols){path, mapped, (size_t)status.st_size};
 }
 
 static const char *name_in_table(const os_symbols *from, const ElfW(Shdr) * table,
@@ -64,36 +57,24 @@ static const char *name_in_file(const os_symbols *from, unsigned table, uintptr_
     return NULL;
 }
 
-/* dladdr waits for any dlopen, whose constructors may be waiting for the caller. */
-static const struct link_map *module_at(const void *address) {
-#if __GLIBC_PREREQ(2, 35)
-    struct dl_find_object found;
-    return _dl_find_object((void *)(uintptr_t)address, &found) ? NULL : found.dlfo_link_map;
-#else
-    struct link_map *module;
-    return dladdr1(address, &(Dl_info){0}, (void **)&module, RTLD_DL_LINKMAP) ? module : NULL;
-#endif
-}
-
 bool os_name_function(os_symbols *from, const void *return_address, char *name, size_t size) {
     const char *address = (const char *)return_address - 1;
-    const struct link_map *module = module_at(address);
-    if (!module) {
+    os_module module = os_module_at(address);
+    if (!module.path) {
         (void)snprintf(name, size, "%p", return_address);
         return false;
     }
-    if (from->module != module) open_module(from, module);
-    uintptr_t offset = (uintptr_t)address - module->l_addr;
+    if (from->path != module.path) open_module(from, module.path);
+    uintptr_t offset = (uintptr_t)address - module.base;
     const char *known = name_in_file(from, SHT_DYNSYM, offset);
     if (!known) known = name_in_file(from, SHT_SYMTAB, offset);
     if (known) {
         (void)snprintf(name, size, "%.*s", (int)strcspn(known, "."),
                        known); /* without gcc's .part.0 and the like */
     } else {
-        (void)snprintf(name, size, "%s+%#zx",
-                       *module->l_name ? basename(module->l_name) : os_program_name(),
-                       (size_t)offset);
+        const char *slash = strrchr(module.path, '/'), *file = slash ? slash + 1 : module.path;
+        (void)snprintf(name, size, "%s+%#zx", *file ? file : os_program_name(), (size_t)offset);
     }
     static const char in_this_module;
-    return *module->l_name && module == module_at(&in_this_module);
+    return *module.path && module.path == os_module_at(&in_this_module).path;
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -15,7 +14,7 @@ bool os_current_stack(os_stack *stack) {
     size_t size = 0;
     int error = pthread_attr_getstack(&attributes, &low, &size);
     pthread_attr_destroy(&attributes);
-    *stack = (os_stack){low, (char *)low + size};
+    *stack = os_whole_stack((os_stack){low, (char *)low + size});
     return error == 0;
 }
 
@@ -25,11 +24,24 @@ unsigned os_cpu_count(void) {
     return (unsigned)CPU_COUNT(&allowed);
 }
 
+/* The program's callbacks run on these threads, and musl's default stack is only 128 KiB. */
+static bool create_thread(pthread_t *thread, void *(*body)(void *), void *argument) {
+    enum { LEAST_STACK = 2 << 20 };
+    pthread_attr_t attributes;
+    size_t usual = 0;
+    pthread_attr_init(&attributes);
+    pthread_attr_getstacksize(&attributes, &usual);
+    if (usual < LEAST_STACK) pthread_attr_setstacksize(&attributes, LEAST_STACK);
+    bool created = pthread_create(thread, &attributes, body, argument) == 0;
+    pthread_attr_destroy(&attributes);
+    return created;
+}
+
 bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(thread, NULL, body, argument) == 0;
+    bool started = create_thread(thread, body, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (started) pthread_setname_np(*thread, name);
     return started;
@@ -62,6 +74,9 @@ os_name os_thread_name(void) {
     return name;
 }
 
+/* From <linux/futex.h>, which musl does not come with. */
+enum { WAIT_PRIVATE = 128, WAKE_PRIVATE = 129 };
+
 static void futex(uint32_t *word, int operation, uint32_t value, const struct timespec *timeout) {
     int saved = errno;
     syscall(SYS_futex, word, operation, value, timeout, NULL, 0);
@@ -71,11 +86,11 @@ static void futex(uint32_t *word, int operation, uint32_t value, const struct ti
 void os_wait(uint32_t *word, uint32_t seen, uint64_t nanoseconds) {
     struct timespec timeout = {(time_t)(nanoseconds / 1000000000),
                                (long)(nanoseconds % 1000000000)};
-    futex(word, FUTEX_WAIT_PRIVATE, seen, nanoseconds ? &timeout : NULL);
+    futex(word, WAIT_PRIVATE, seen, nanoseconds ? &timeout : NULL);
 }
 
 void os_wake_some(uint32_t *word, unsigned most) {
-    if (most) futex(word, FUTEX_WAKE_PRIVATE, most < INT_MAX ? most : INT_MAX, NULL);
+    if (most) futex(word, WAKE_PRIVATE, most < INT_MAX ? most : INT_MAX, NULL);
 }
 
 void os_wake(uint32_t *word) { os_wake_some(word, UINT_MAX); }
@@ -85,7 +100,7 @@ static pthread_key_t exit_key;
 static bool exit_key_exists;
 
 static void (*exit_hook)(void *);
-static _Thread_local unsigned exit_rounds __attribute__((tls_model("initial-exec")));
+static OS_THREAD_LOCAL unsigned exit_rounds;
 
 /* Destructors run in up to four rounds, and the program's may still use the heap in the first. */
 static void run_exit_hook(void *value) {

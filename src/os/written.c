@@ -34,6 +34,11 @@ typedef struct scan_region {
 /* Above the numbers that programs expect to get, or pass to dup2. */
 enum { LOWEST_DESCRIPTOR = 256 };
 
+/* musl's ioctl takes the request as an int, which these overflow. */
+static int control(int descriptor, unsigned long request, void *argument) {
+    return (int)syscall(SYS_ioctl, descriptor, request, argument);
+}
+
 static uint64_t identity_of(int descriptor) {
     struct stat status;
     return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
@@ -48,7 +53,7 @@ bool os_watch_open(os_watch *watch, void *start, size_t bytes) {
     struct uffdio_register range = {.range = {(uintptr_t)start, bytes},
                                     .mode = UFFDIO_REGISTER_MODE_WP};
     bool registered =
-        ioctl(first, UFFDIO_API, &features) == 0 && ioctl(first, UFFDIO_REGISTER, &range) == 0;
+        control(first, UFFDIO_API, &features) == 0 && control(first, UFFDIO_REGISTER, &range) == 0;
     int moved = registered ? fcntl(first, F_DUPFD_CLOEXEC, LOWEST_DESCRIPTOR) : -1;
     close(first);
     if (moved >= 0) *watch = (os_watch){moved, getpid(), identity_of(moved)};
@@ -69,7 +74,7 @@ bool os_watch_range(const os_watch *watch, const void *start, size_t bytes, bool
     struct uffdio_writeprotect change = {{(uintptr_t)start, bytes},
                                          watched ? UFFDIO_WRITEPROTECT_MODE_WP
                                                  : UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
-    return !bytes || ioctl(watch->descriptor, UFFDIO_WRITEPROTECT, &change) == 0;
+    return !bytes || control(watch->descriptor, UFFDIO_WRITEPROTECT, &change) == 0;
 }
 
 bool os_for_each_written(const char *start, size_t bytes, void (*take)(char *start, char *end)) {
@@ -85,7 +90,7 @@ bool os_for_each_written(const char *start, size_t bytes, void (*take)(char *sta
     int pages = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     if (pages < 0) return false;
     for (int count;
-         request.start < request.end && (count = ioctl(pages, SCAN_PAGES, &request)) >= 0;
+         request.start < request.end && (count = control(pages, SCAN_PAGES, &request)) >= 0;
          request.start = request.walk_end) {
         for (int i = 0; i < count; i++) take((char *)regions[i].start, (char *)regions[i].end);
     }

@@ -11,7 +11,7 @@
 /* What a thread with a few hundred types touches of that. */
 #define MUTATOR_CHARGE (4 * (size_t)OS_PAGE)
 
-static _Thread_local mutator *attached __attribute__((tls_model("initial-exec")));
+static OS_THREAD_LOCAL mutator *attached;
 
 mutator *mutators_of_this_thread(void) { return attached; }
 

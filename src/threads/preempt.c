@@ -3,10 +3,10 @@
 #include "threads/safepoint.h"
 
 /* Read by the signal handler, so it must be reached without a call into the dynamic linker. */
-static _Thread_local struct {
+static OS_THREAD_LOCAL struct {
     unsigned depth;
     bool pending;
-} deferral __attribute__((tls_model("initial-exec")));
+} deferral;
 
 void preemption_defer(void) {
     TN_SET_(deferral.depth, deferral.depth + 1);
