@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -108,30 +109,89 @@ void mock_system(const char *command) {
     run_in_shell(script);
 }
 
-enum { MOST_TESTS = 100 };
-static struct CMUnitTest tests[MOST_TESTS];
-static void (*bodies[MOST_TESTS])(void);
+bool is_emulated(void) { return getenv("TEST_EMULATED"); }
+
+static unsigned seconds_for_a_test(void) {
+    const char *given = getenv("TEST_SECONDS"), *preloaded = getenv("LD_PRELOAD");
+    if (given) return (unsigned)strtoul(given, NULL, 10);
+    bool under_valgrind = preloaded && strstr(preloaded, "vgpreload");
+    return 120 * (under_valgrind ? 20 : SANITIZED || is_emulated() ? 4 : 1);
+}
+
+static char last_words[256];
+
+static void report_hang(int number) {
+    (void)number;
+    if (write(STDERR_FILENO, last_words, strlen(last_words)) < 0) _exit(1);
+    abort();
+}
+
+/* It has no thread, since tests count those. A process that hangs with every signal blocked is
+ * killed a little later, and then cmocka's last line has the name. */
+timer_t start_watchdog(const char *name) {
+    unsigned seconds = seconds_for_a_test();
+    (void)snprintf(last_words, sizeof last_words, "%s has hung: it ran for %u s\n", name, seconds);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = report_hang}, NULL);
+    alarm(seconds);
+    timer_t killer;
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+    assert_int_equal(timer_create(CLOCK_MONOTONIC, &event, &killer), 0);
+    timer_settime(killer, 0, &(struct itimerspec){.it_value.tv_sec = seconds ? seconds + 2 : 0},
+                  NULL);
+    return killer;
+}
+
+typedef struct test {
+    const char *file, *name;
+    void (*body)(void);
+    timer_t watchdog;
+} test;
+
+enum { MOST_TESTS = 1000 };
+static test tests[MOST_TESTS];
 static size_t test_count;
 
-static void run_body(void **state) { run_case(*(void (**)(void)) * state); }
+void add_test(const char *file, const char *name, void (*body)(void)) {
+    assert_in_range(test_count, 0, MOST_TESTS - 1);
+    const char *slash = strrchr(file, '/');
+    tests[test_count++] = (test){.file = slash ? slash + 1 : file, .name = name, .body = body};
+}
+
+static void run_body(void **state) {
+    test *running = *state;
+    running->watchdog = start_watchdog(running->name);
+    run_case(running->body);
+}
 
 static int clean_up(void **state) {
-    (void)state;
     end_case();
-    return 0;
+    alarm(0);
+    return timer_delete(((test *)*state)->watchdog);
 }
 
-void add_test(const char *name, void (*body)(void)) {
-    bodies[test_count] = body;
-    tests[test_count] = (struct CMUnitTest){name, run_body, NULL, clean_up, &bodies[test_count]};
-    test_count++;
+static bool is_selected(const test *each, char **patterns) {
+    bool selected = !*patterns || **patterns == '-';
+    for (; *patterns; patterns++) {
+        const char *pattern = *patterns + (**patterns == '-');
+        if (!fnmatch(pattern, each->name, 0) || !fnmatch(pattern, each->file, 0))
+            selected = **patterns != '-';
+    }
+    return selected;
 }
 
-/* An argument selects tests by name, with wildcards. */
+/* Each argument selects tests by their name or their file's, with wildcards; or after a `-`, leaves
+ * them out. */
 int main(int argc, char **argv) {
+    (void)argc;
     unsetenv("TENURE_OPTIONS");
     unsetenv("TENURE_SYSTEM_ROOT");
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure on another thread would exit in silence */
-    if (argc > 1) cmocka_set_test_filter(argv[1]);
-    return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL) != 0;
+    static struct CMUnitTest selected[MOST_TESTS];
+    size_t count = 0;
+    for (test *each = tests; each < tests + test_count; each++) {
+        if (is_selected(each, argv + 1))
+            selected[count++] = (struct CMUnitTest){each->name, run_body, NULL, clean_up, each};
+    }
+    if (!count) (void)fprintf(stderr, "%s has no such test\n", argv[0]);
+    return !count || _cmocka_run_group_tests(argv[0], selected, count, NULL, NULL) != 0;
 }

@@ -9,8 +9,10 @@
 
 #include <cmocka.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #ifndef KIB
 #define KIB ((size_t)1 << 10)
@@ -24,13 +26,20 @@
 #define SANITIZED 0
 #endif
 
-/* Defines a test and adds it to its suite. */
-#define TEST(name)                                                                       \
-    static void name(void);                                                              \
-    __attribute__((constructor)) static void add_##name(void) { add_test(#name, name); } \
+/* Whether TEST_EMULATED is set, as it is under qemu. */
+bool is_emulated(void);
+
+/* Defines a test and adds it to its suite. If it runs for over two minutes, or for longer where
+ * everything is slow, the process aborts with its name. TEST_SECONDS sets another limit. */
+#define TEST(name)                                                                                 \
+    static void name(void);                                                                        \
+    __attribute__((constructor)) static void add_##name(void) { add_test(__FILE__, #name, name); } \
     static void name(void)
 
-void add_test(const char *name, void (*body)(void));
+void add_test(const char *file, const char *name, void (*body)(void));
+
+/* The harness calls this before each test. */
+timer_t start_watchdog(const char *name);
 
 /* Each kind of suite defines these. */
 void run_case(void (*body)(void));

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <linux/userfaultfd.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -20,7 +21,7 @@ void run_case(void (*body)(void)) {
     assert_int_equal(tenure_is_loaded(), options() != NULL);
     pid_t child = fork();
     if (child == 0) {
-        alarm(300);
+        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the watchdog is in the parent */
         if (options()) setenv("TENURE_OPTIONS", options(), 1);
         body();
         _exit(0);
@@ -50,8 +51,8 @@ bool kernel_reports_writes(void) {
     int descriptor =
         prctl(PR_GET_SECCOMP) ? -1 : (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
     return descriptor >= 0 &&
-           ioctl(descriptor, UFFDIO_API,
-                 &(struct uffdio_api){.api = UFFD_API, .features = WP_ASYNC}) == 0;
+           syscall(SYS_ioctl, descriptor, UFFDIO_API,
+                   &(struct uffdio_api){.api = UFFD_API, .features = WP_ASYNC}) == 0;
 }
 
 Node *new_node(long value, Node *next) {

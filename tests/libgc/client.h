@@ -1,4 +1,4 @@
-/* What the tests of libgc.so.1 share. Each test runs in a process of its own, with a watchdog, and
+/* What the tests of libgc.so.1 share. Each test runs in a process of its own, and
  * starts the collector itself. */
 #ifndef TEST_CLIENT_H
 #define TEST_CLIENT_H

@@ -3,6 +3,7 @@
  * passed. */
 #include "client.h"
 
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -102,7 +103,7 @@ TEST(a_mark_procedure_runs_again_at_the_end_and_only_with_the_program_stopped) {
 
 static void store_and_close_descriptors(Node **slot, Node *list) {
     static unsigned calls;
-    if (++calls % 3001 == 0) close_range(64, 1024, 0);
+    if (++calls % 3001 == 0) syscall(SYS_close_range, 64, 1024, 0);
     *slot = list;
 }
 

@@ -14,6 +14,10 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#ifndef sigev_notify_thread_id /* glibc has the field, but not its documented name */
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 static _Atomic bool done;
 static _Atomic size_t progress;
 
@@ -331,8 +335,9 @@ static void note_handler(int number) {
 
 static void *allocate_under_a_timer(void *unused) {
     timer_t timer;
-    struct sigevent to_me = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1, ._sigev_un._tid = gettid()};
+    struct sigevent to_me = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = SIGUSR1,
+                             .sigev_notify_thread_id = gettid()};
     assert_int_equal(timer_create(CLOCK_MONOTONIC, &to_me, &timer), 0);
     timer_settime(timer, 0, &(struct itimerspec){{0, 300000}, {0, 300000}}, NULL);
     for (; !done; progress++) GC_free(GC_malloc(16));
