@@ -54,6 +54,7 @@ TEST(switches_go_on_and_off) {
 TEST(threads_and_signals_can_be_named_or_turned_off) {
     assert_true(parsed("gc_threads=0").gc_threads == TN_NONE &&
                 parsed("gc_threads=3").gc_threads == 3);
+    assert_int_equal(parsed("gc_threads=00").gc_threads, TN_NONE);
     assert_int_equal(parsed("preempt_signal=off").preempt_signal, TN_NONE);
     assert_int_equal(parsed("preempt_signal=SIGUSR2").preempt_signal, SIGUSR2);
     assert_int_equal(parsed("preempt_signal=usr1").preempt_signal, SIGUSR1);

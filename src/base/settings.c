@@ -152,8 +152,8 @@ static bool parse_value(const option *entry, const char **cursor, uint64_t *valu
     if (entry->kind == OPTION_SWITCH || entry->kind == OPTION_CHOICE) {
         return parse_keyword(entry, word, value);
     }
-    if (option_may_be_none(entry) &&
-        (text_distance(word, "off") == 0 || text_distance(word, "0") == 0)) {
+    bool is_zero = word.length && strspn(word.start, "0") == word.length;
+    if (option_may_be_none(entry) && (is_zero || text_distance(word, "off") == 0)) {
         *value = TN_NONE;
         return true;
     }
