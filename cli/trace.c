@@ -191,6 +191,7 @@ static bool store(event *into, const field *entry, const json_token *value) {
     uint64_t whole;
     double number = json_unsigned(value, &whole) ? (double)whole : json_double(value);
     if (!(number >= 0 && number <= 0x1p63)) return false;
+    if (entry->depth == ARGUMENT_DEPTH && number < 1) number = 0; /* or a ratio could be infinite */
     memcpy(place, &number, sizeof number);
     return true;
 }

@@ -113,6 +113,10 @@ class Files(Case):
         self.report(Trace(goal=0, limit=0).pause(0, 0).end(0))
         self.report(Trace().pause(4e15, 4e15, live=2**63, allocated=2**63).pause(0, 1e-9).end())
 
+    def test_less_than_one_byte_is_none(self) -> None:
+        self.assertEqual(self.report(Trace().pause(1, 1, max_heap=1e-320, promoted=MIB).end(allocated=1e-320)),
+                         self.report(Trace().pause(1, 1, max_heap=0, promoted=MIB).end(allocated=0)))
+
     def test_a_wrong_file_is_named_for_what_it_is(self) -> None:
         good = Trace().end()
         for text, cause in [

@@ -49,7 +49,7 @@ class Trace:
     def assist(self, at: float, length: float, thread: int = 71) -> "Trace":
         return self.add("assist", cat="pause", ph="X", ts=at * 1000, dur=length * 1000, tid=thread)
 
-    def end(self, at: float = 1000, allocated: int = 100 * MIB) -> str:
+    def end(self, at: float = 1000, allocated: float = 100 * MIB) -> str:
         self.add("end", cat="tenure", ph="i", ts=at * 1000,
                  args={"allocated": allocated, "objects": MIB, "committed": 4 * MIB})
         return "[\n" + ",\n".join(json.dumps(event) for event in self.events) + "\n]\n"
