@@ -153,13 +153,14 @@ static void start_jdk(Thread *t, void *unused) {
 /* ---- The program ---- */
 
 /* By C alone, since Java may not be able to print. */
-static void print_failure(Thread *t, const char *lead) {
+static _Noreturn void die_of_exception(Thread *t, const char *lead) {
     for (Object *each = take_exception(t), *last = NULL; each && each != last;
          each = FIELD(Object *, last = each, "cause"), lead = "Caused by") {
         Object *message = FIELD(Object *, each, "detailMessage");
         (void)fprintf(stderr, "%s: %s%s%s\n", lead, java_name(t, each->class), message ? ": " : "",
                       message ? text_in(t, message) : "");
     }
+    _exit(1);
 }
 
 static void find_main(Thread *t, void *found) {
@@ -189,15 +190,23 @@ static void shut_down(Thread *t, void *group) {
     call_static(t, "java/lang/Shutdown", "shutdown", "()V", NULL);
 }
 
-static void run_program(Thread *t) {
+Thread *start_vm(void) {
+    open_class_paths();
+    memory_start();
+    names_start();
+    Thread *t = attach_main_thread();
+    if (!attempt(t, start_jdk, NULL)) die_of_exception(t, "tenure-jvm: the JDK did not start");
+    return t;
+}
+
+static void *run_program(void *unused) {
+    (void)unused;
+    Thread *t = start_vm();
     Method *main_method;
-    bool started = attempt(t, start_jdk, NULL);
-    if (!started || !attempt(t, find_main, (void *)&main_method)) {
-        if (started)
-            (void)fprintf(stderr, "Error: Could not find or load main class %s\n",
-                          vm.settings.main_class);
-        print_failure(t, started ? "Caused by" : "tenure-jvm: the JDK did not start");
-        _exit(1);
+    if (!attempt(t, find_main, (void *)&main_method)) {
+        (void)fprintf(stderr, "Error: Could not find or load main class %s\n",
+                      vm.settings.main_class);
+        die_of_exception(t, "Caused by");
     }
     tn_locals_free(t->stack, NULL);
     tn_global *group =
@@ -209,9 +218,4 @@ static void run_program(Thread *t) {
     exit(!returned);
 }
 
-void run_vm(void) {
-    open_class_paths();
-    memory_start();
-    names_start();
-    run_main_thread(run_program);
-}
+void run_vm(void) { run_main_thread(run_program); }

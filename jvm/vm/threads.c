@@ -158,17 +158,16 @@ static void *run_java_thread(void *record) {
     return NULL;
 }
 
-static void *run_main(void *body) {
+Thread *attach_main_thread(void) {
     Thread *t = new_record();
     if (!t) die("out of memory");
     t->stack_size = vm.settings.stack_size;
     attach(t);
-    (*(void (**)(Thread *))body)(t);
-    return NULL;
+    return t;
 }
 
-void run_main_thread(void (*body)(Thread *t)) {
-    if (!start_system_thread(run_main, (void *)&body)) die("cannot start the main thread");
+void run_main_thread(void *(*body)(void *unused)) {
+    if (!start_system_thread(body, NULL)) die("cannot start the main thread");
     for (;;) pause();
 }
 

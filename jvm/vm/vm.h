@@ -293,7 +293,8 @@ bool widen(char from, char to, Value *value);
 /* ---- threads.c ---- */
 
 /* `body` ends the process. */
-_Noreturn void run_main_thread(void (*body)(Thread *t));
+_Noreturn void run_main_thread(void *(*body)(void *unused));
+Thread *attach_main_thread(void);
 void start_java_thread(Thread *t, const Value *object, void (*body)(Thread *t, void *unused));
 void adopt_thread_object(Thread *t, Object *object);
 void end_java_thread(Thread *t);
@@ -321,6 +322,8 @@ Object *register_finalizer(Thread *t, Object *object);
 
 /* ---- boot.c ---- */
 
+/* Starts the JDK by `vm.settings`, on this thread, which needs 8 MiB of stack. Failure is fatal. */
+Thread *start_vm(void);
 _Noreturn void run_vm(void);
 
 /* ---- Native methods ---- */
