@@ -44,6 +44,8 @@ static Class *new_class(Thread *t, tn_loader *owner, tn_loader *loader,
     Class *class = IN_METHOD_AREA(t, tn_class_new(t->gc, owner, layout));
     keep(t, class);
     class->name = class->file.name = class->kit.name->text;
+    class->file.fields = class_memory(t, class, 0, sizeof(Field));
+    class->file.methods = class_memory(t, class, 0, sizeof(Method));
     class->loader = loader;
     class->type = type;
     return class;

@@ -312,6 +312,7 @@ static void translate_bytecode(Translator *x, unsigned bytecode) {
 static void translate_pass(Translator *x) {
     Builder *b = &x->b;
     const Method *method = b->method;
+    x->in.end = method->bytecode + method->bytecode_length;
     for (x->in.next = method->bytecode; x->in.next < x->in.end;) {
         b->position = (unsigned)(x->in.next - method->bytecode);
         arrive(b);
@@ -349,9 +350,7 @@ void translate_slowly(Thread *t, Method *method) {
                   method_in_words(t, method->owner, method->name, method->descriptor));
     Scope scope = scope_open(t);
     keep(t, method->owner);
-    Translator x = {
-        .in = {t, method->owner->name, NULL, method->bytecode + method->bytecode_length},
-        .file = &method->owner->file};
+    Translator x = {.in = {t, method->owner->name}, .file = &method->owner->file};
     begin_method(&x.b, t, method);
     do {
         begin_pass(&x.b);
