@@ -4,10 +4,19 @@
 
 enum { RECENT_MAPS = 8 };
 
+/* A method's length multiplies with its slots, its handlers and its passes, and a file can make
+ * each of them tens of thousands. A step is a look at one word, so this is a few seconds or 128
+ * MiB. */
+enum { MOST_STEPS = 1 << 30, STEPS_PER_BYTE = 8, STEPS_PER_POSITION = 4 };
+
 void refuse(const Builder *b, const char *fault) {
     const Method *method = b->method;
     throw_new(b->thread, "VerifyError", "%s at %u in %s.%s%s", fault, b->position,
               method->owner->name, method->name, method->descriptor);
+}
+
+static void spend(Builder *b, size_t steps) {
+    if ((b->steps += steps) > MOST_STEPS) refuse(b, "The method is too complex");
 }
 
 static bool bit_at(const uint64_t *bits, unsigned index) {
@@ -24,8 +33,8 @@ static void clear_from(const Builder *b, uint64_t *bits, unsigned first) {
         bits[word] &= word == first / 64 ? (UINT64_C(1) << first % 64) - 1 : 0;
 }
 
-static void *enlarged(const Builder *b, const void *array, size_t count, size_t capacity,
-                      size_t size) {
+static void *enlarged(Builder *b, const void *array, size_t count, size_t capacity, size_t size) {
+    spend(b, STEPS_PER_BYTE * capacity * size);
     void *larger = scratch(b->thread, capacity, size);
     return count ? memcpy(larger, array, count * size) : larger;
 }
@@ -34,6 +43,7 @@ static void *enlarged(const Builder *b, const void *array, size_t count, size_t 
 
 static uint16_t current_map(Builder *b) {
     size_t bytes = b->map_words * sizeof *b->maps;
+    spend(b, (size_t)RECENT_MAPS * b->map_words);
     for (size_t i = b->map_count; i && i + RECENT_MAPS > b->map_count; i--) {
         if (memcmp(b->maps + (i - 1) * b->map_words, b->references, bytes) == 0)
             return (uint16_t)(i - 1);
@@ -103,7 +113,8 @@ void drop(Builder *b, unsigned count) {
 
 static Entry pop_entry(Builder *b, char type) {
     drop(b, 1U + is_wide_type(type));
-    if (b->stack[b->depth].is_reference != is_reference_type(type))
+    if (b->stack[b->depth].is_reference != is_reference_type(type) ||
+        (is_wide_type(type) && b->stack[b->depth + 1].is_reference))
         refuse(b, "Bad type on operand stack");
     return b->stack[b->depth];
 }
@@ -169,10 +180,15 @@ static void check_local(const Builder *b, char type, unsigned local) {
         refuse(b, "Illegal local variable number");
 }
 
-void push_local(Builder *b, char type, unsigned local) {
+static void check_contents(const Builder *b, char type, unsigned local) {
     check_local(b, type, local);
-    if (is_reference_type(type) && !bit_at(b->references, local))
+    if (bit_at(b->references, local) != is_reference_type(type) ||
+        (is_wide_type(type) && bit_at(b->references, local + 1)))
         refuse(b, "Bad local variable type");
+}
+
+void push_local(Builder *b, char type, unsigned local) {
+    check_contents(b, type, local);
     push_entry(b, type, (Entry){ELSEWHERE, is_reference_type(type), (uint16_t)local, 0});
 }
 
@@ -203,8 +219,8 @@ void store_local(Builder *b, char type, unsigned local) {
 }
 
 void increment_local(Builder *b, unsigned local, int amount) {
+    check_contents(b, 'I', local);
     detach_from_local(b, 'I', local);
-    if (bit_at(b->references, local)) refuse(b, "Bad local variable type");
     Instruction *add = emit(b, OP_ADD_I_K, local, NO_SLOT);
     add->a = (uint16_t)local;
     add->number = amount;
@@ -215,6 +231,7 @@ void increment_local(Builder *b, unsigned local, int amount) {
 static void reach(Builder *b, int64_t position, const uint64_t *references, unsigned depth) {
     if (position < 0 || position >= b->method->bytecode_length)
         refuse(b, "Illegal target of jump or branch");
+    spend(b, b->map_words + depth);
     Target *target = &b->targets[position];
     bool changed = !target->references;
     if (changed)
@@ -241,6 +258,7 @@ Instruction *emit_jump(Builder *b, Operation operation, unsigned first, unsigned
 /* The spare map after the current one serves for the handlers'. */
 void reach_handlers(Builder *b) {
     uint64_t *on_entry = b->references + b->map_words;
+    spend(b, b->method->handler_count + b->map_words + b->depth); /* for the bytecode too */
     for (size_t i = 0; i < b->method->handler_count; i++) {
         const uint8_t *handler = b->method->handlers + 8 * i;
         if (b->position < u2_at(handler) || b->position >= u2_at(handler + 2)) continue;
@@ -255,6 +273,7 @@ void reach_handlers(Builder *b) {
 void arrive(Builder *b) {
     Target *target = &b->targets[b->position];
     if (!target->references) return;
+    spend(b, b->map_words + target->depth);
     if (b->reachable) {
         bool unsettled = b->unsettled;
         settle_stack(b);
@@ -290,6 +309,7 @@ void begin_method(Builder *b, Thread *t, Method *method) {
 
 void begin_pass(Builder *b) {
     const Method *method = b->method;
+    spend(b, (size_t)STEPS_PER_POSITION * method->bytecode_length);
     b->pass++;
     b->unsettled = false;
     b->reachable = true;

@@ -31,6 +31,7 @@ typedef struct Builder {
     Method *method;
     unsigned local_count, operand_count, map_words;
     Target *targets; /* by position */
+    size_t steps;    /* of work so far */
     unsigned pass;
     bool unsettled; /* a target that this pass has been through has changed */
 

@@ -20,7 +20,7 @@ foreach(source ${programs})
   add_test(NAME jvm_${program} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/compare.sh ${places} ${source})
 endforeach()
 
-foreach(check flat_memory frame_allocation jar command_line workload)
+foreach(check flat_memory frame_allocation costly_code jar command_line workload)
   add_test(NAME jvm_${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${places} ${check}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()

@@ -45,6 +45,13 @@ frame_allocation() {
     [ "$collections" -gt 0 ] || fail "the loop does not use the heap without the analysis"
 }
 
+costly_code() {
+    for shape in maps targets passes handlers depth; do
+        expect 1 "VerifyError: The method is too complex" -cp "$classes" CostlyCode $shape
+    done
+    expect 0 "it returned" -cp "$classes" CostlyCode locals
+}
+
 jar() {
     echo "from the jar" >"$work/note.txt"
     "$jdk/bin/jar" --create --file "$work/packed.jar" -C "$classes" Echo.class -C "$work" note.txt
@@ -94,6 +101,7 @@ workload() {
 case $4 in
 flat_memory) flat_memory ;;
 frame_allocation) frame_allocation ;;
+costly_code) costly_code ;;
 jar) jar ;;
 command_line) command_line ;;
 workload) workload ;;

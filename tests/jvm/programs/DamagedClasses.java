@@ -152,6 +152,9 @@ public class DamagedClasses {
         unverifiable("jump into an instruction", "goto #4 sipush #0 ireturn");
         unverifiable("int as an object", "iconst_1 arraylength ireturn");
         unverifiable("object as an int", "aconst_null ireturn");
+        unverifiable("object in a local as an int", "aconst_null astore_0 iload_0 ireturn");
+        unverifiable("object in a local as half a long", "lconst_0 lstore_0 aconst_null astore_1 lload_0 l2i ireturn");
+        unverifiable("object as half a long", "iconst_0 aconst_null l2i ireturn");
         unverifiable("stacks that differ", "iconst_0 iconst_0 ifeq >JOIN iconst_0 JOIN: ireturn");
         unverifiable("wrong kind of constant", "getstatic class=Bad ireturn");
     }

@@ -53,7 +53,7 @@ final class Assembler {
     private final Map<String, Integer> indexes = new HashMap<>();
     private final String parent;
     private int version = 49; // the last that needs no stack maps
-    private int locals = 4;
+    private int locals = 4, stack = 16, handlers = 0;
 
     Assembler(String name) { this(PUBLIC | SUPER, name, OBJECT); }
 
@@ -66,6 +66,10 @@ final class Assembler {
 
     Assembler version(int major) { version = major; return this; }
     Assembler locals(int count) { locals = count; return this; }
+    Assembler stack(int depth) { stack = depth; return this; }
+
+    /** Each catches everything in a method, and leads to its last byte. */
+    Assembler handlers(int count) { handlers = count; return this; }
 
     Assembler field(int flags, String name, String descriptor) {
         fields.entry().u2(flags).u2(text(name)).u2(text(descriptor)).u2(0);
@@ -88,7 +92,10 @@ final class Assembler {
         Map<String, Integer> labels = new HashMap<>();
         if (code.contains(" >")) assemble(code, labels);
         Bytes body = assemble(code, labels);
-        methods.u2(text("Code")).u4(12 + body.size()).u2(16).u2(locals).u4(body.size()).add(body).u4(0);
+        Bytes table = new Bytes();
+        while (table.count < handlers) table.entry().u2(0).u2(body.size() - 1).u2(body.size() - 1).u2(0);
+        methods.u2(text("Code")).u4(12 + body.size() + table.size()).u2(stack).u2(locals).u4(body.size()).add(body)
+            .list(table).u2(0);
         return this;
     }
 
