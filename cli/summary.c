@@ -54,7 +54,7 @@ static void print_summary(const trace *run, const figures *sums) {
     for (size_t i = 0; i < count; i++) SHOW("  advice   %s\n", list[i].title);
 }
 
-static void summarise_one(const char *path, const summary_options *options) {
+void summarise_one(const char *path, const summary_options *options) {
     trace run = trace_read(path);
     figures sums = figures_of(&run);
     print_summary(&run, &sums);

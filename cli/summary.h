@@ -9,6 +9,9 @@ typedef struct {
     bool keeps_traces;
 } summary_options;
 
+/* A trace that cannot be read is fatal. */
+void summarise_one(const char *path, const summary_options *options);
+
 /* Never fails: a trace that cannot be read is only named. */
 void summarise(const listing *traces, const summary_options *options);
 

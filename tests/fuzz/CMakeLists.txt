@@ -6,7 +6,7 @@ add_custom_target(fuzzers)
 function(instrument_for_fuzzing target)
   tenure_own_code(${target})
   target_compile_options(${target} PRIVATE -O1 -gline-tables-only -fno-omit-frame-pointer
-                         -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+                         -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 endfunction()
 
 # add_fuzzer(NAME RUNS n MAX_LENGTH bytes SOURCES file... [FLAGS flag...]) makes fuzz_NAME. RUNS is
