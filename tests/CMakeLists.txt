@@ -10,9 +10,10 @@ target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
 target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
-add_library(test_support STATIC harness.c support.c runtime_support.c script.c model.c shadow.c
-                                shapes.c)
+file(GLOB mutator_sources CONFIGURE_DEPENDS mutator/*.c)
+add_library(test_support STATIC harness.c support.c runtime_support.c script.c ${mutator_sources})
 tenure_own_code(test_support)
+target_include_directories(test_support PUBLIC .)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
 target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
 target_link_libraries(test_support PUBLIC tenure_checked PkgConfig::cmocka)
@@ -53,6 +54,7 @@ endforeach()
 
 add_subdirectory(inspect)
 add_subdirectory(libgc)
+add_subdirectory(soak)
 if(TARGET tenure_command)
   add_subdirectory(cli)
 endif()

@@ -179,13 +179,17 @@ static bool is_selected(const test *each, char **patterns) {
     return selected;
 }
 
-/* Each argument selects tests by their name or their file's, with wildcards; or after a `-`, leaves
- * them out. */
-int main(int argc, char **argv) {
-    (void)argc;
+void prepare_environment(void) {
     unsetenv("TENURE_OPTIONS");
     unsetenv("TENURE_SYSTEM_ROOT");
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure on another thread would exit in silence */
+}
+
+/* Each argument selects tests by their name or their file's, with wildcards; or after a `-`, leaves
+ * them out. A program that is no suite has its own. */
+__attribute__((weak)) int main(int argc, char **argv) {
+    (void)argc;
+    prepare_environment();
     static struct CMUnitTest selected[MOST_TESTS];
     size_t count = 0;
     for (test *each = tests; each < tests + test_count; each++) {

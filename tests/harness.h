@@ -41,6 +41,9 @@ void add_test(const char *file, const char *name, void (*body)(void));
 /* The harness calls this before each test. */
 timer_t start_watchdog(const char *name);
 
+/* For a program that has a `main` of its own. */
+void prepare_environment(void);
+
 /* Each kind of suite defines these. */
 void run_case(void (*body)(void));
 void end_case(void);

@@ -10,11 +10,14 @@ typedef enum { REACH_NONE, REACH_WEAKLY, REACH_FROM_FINALIZER, REACH_STRONGLY } 
 
 typedef struct shadow {
     uint32_t *targets; /* by number; zero for none. NULL once nothing can reach the object */
-    size_t slots, bytes;
+    size_t slots;
     shape kind;
     uint32_t hash; /* zero if it was never asked */
     bool finalizable, has_queue, queued;
     bool was_spared; /* when something was resurrected, perhaps with it */
+    bool walked;
+    uintptr_t home; /* of one that is immovable, hidden */
+    const outside_slots *outside;
     reach reach;
     const Object *seen_at; /* during a check */
 } shadow;
