@@ -11,7 +11,7 @@ target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
 file(GLOB mutator_sources CONFIGURE_DEPENDS mutator/*.c)
-add_library(test_support STATIC harness.c support.c runtime_support.c script.c ${mutator_sources})
+add_library(test_support STATIC harness.c process.c support.c runtime_support.c script.c ${mutator_sources})
 tenure_own_code(test_support)
 target_include_directories(test_support PUBLIC .)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.

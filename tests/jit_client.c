@@ -24,6 +24,7 @@ void tn_collect(char *self);
 void *tn_allocate_slow(char *self, void *type, size_t length);
 void tn_log_store(char *self, const void *holder, uintptr_t word);
 void tn_poll_slow(char *self);
+void tn_begin_update_slow(char *self);
 void tn_end_update_slow(char *self);
 bool tn_grow_handles(char *self);
 void *tn_new_array(char *self, void *type, size_t length);
@@ -69,7 +70,10 @@ static void step_poll(char *self) {
     tn_poll_slow(self);
 }
 
-static void step_begin_update(char *self) { FIELD(uint32_t, self, updating)++; }
+static void step_begin_update(char *self) {
+    FIELD(uint32_t, self, updating)++;
+    if (FIELD(uint8_t, self, interrupted)) tn_begin_update_slow(self);
+}
 
 static void step_end_update(char *self) {
     FIELD(uint32_t, self, updating)--;

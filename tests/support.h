@@ -7,6 +7,7 @@
 #define TEST_SUPPORT_H
 
 #include "harness.h"
+#include "process.h"
 
 #include <tenure.h>
 

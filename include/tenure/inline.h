@@ -49,7 +49,7 @@ struct tn_thread {
     const uint8_t *block_states;
     uintptr_t block_mask;
     uint8_t watched_states; /* storing a value from such a block into an old one is logged */
-    bool interrupted;       /* the signal came during an update */
+    bool interrupted;       /* the signal came during an update, or a fork is under way */
     uint32_t status;        /* not zero if a poll has something to do */
     uint32_t updating;      /* while not zero, the signal does not stop the thread */
     tn_scope handles;
@@ -59,6 +59,7 @@ struct tn_thread {
 TN_API void *tn_allocate_slow(tn_thread *self, tn_type type, size_t length);
 TN_API void tn_log_store(tn_thread *self, const void *holder, uintptr_t word);
 TN_API void tn_poll_slow(tn_thread *self);
+TN_API void tn_begin_update_slow(tn_thread *self);
 TN_API void tn_end_update_slow(tn_thread *self);
 TN_API void tn_enter_safe_region_at(tn_thread *self, void *frame);
 TN_API void tn_leave_safe_region_at(tn_thread *self, void *frame);
@@ -181,6 +182,7 @@ TN_PATH bool tn_compare_exchange(tn_thread *self, void *slot, void *expected, co
 TN_PATH void tn_begin_update(tn_thread *self) {
     TN_SET_(self->updating, self->updating + 1);
     TN_IN_ORDER_();
+    if (TN_UNLIKELY_(TN_LOAD_(self->interrupted))) tn_begin_update_slow(self);
 }
 
 TN_PATH void tn_end_update(tn_thread *self) {

@@ -18,6 +18,9 @@ INTERNAL bool references_init(tn_heap *heap);
 INTERNAL bool weak_maps_init(tn_heap *heap);
 INTERNAL bool fibers_init(tn_heap *heap);
 
+/* Defined in references.c. Gives the child's queues descriptors of their own. */
+INTERNAL void queues_after_fork(tn_heap *heap);
+
 /* Defined in references.c, for ephemerons of any type. */
 INTERNAL void *read_weakly(tn_thread *self, const void *slot, strength of);
 INTERNAL tn_ephemeron *ephemeron_new(tn_thread *self, tn_type of, void *key, void *value);

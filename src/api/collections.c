@@ -12,6 +12,7 @@ static pause_outcome collect_now(mutator *self, pause_request request) {
     preemption_defer();
     handles_trim(handles_of(self), &heap->space.pool.ledger);
     pause_outcome outcome = pause_run(self, request);
+    self->disabling += request.then_disable && outcome == PAUSE_DONE;
     preemption_allow();
     if (!LOAD(heap->space.types.destructors_in_use)) return outcome;
     if (request.kind >= COLLECT_FULL) finish_sweep_and_destroy(self);
@@ -62,14 +63,20 @@ void tn_external_freed(tn_heap *heap, size_t bytes) { external_shrink(heap, byte
 void tn_disable_collection(tn_thread *self) {
     mutator_expect_running(mutator_of(self), "tn_disable_collection");
     tn_heap *heap = tn_heap_of(self);
+    tn_begin_update(self);
+    mutator_of(self)->disabling++;
     FETCH_ADD(heap->disabled, 1);
+    tn_end_update(self);
     for (unsigned turns = 0; __atomic_load_n(&heap->pausing, __ATOMIC_SEQ_CST); os_back_off(&turns))
         safepoint_poll();
 }
 
 void tn_enable_collection(tn_thread *self) {
+    tn_begin_update(self);
+    mutator_of(self)->disabling--;
     if (!FETCH_SUB(tn_heap_of(self)->disabled, 1))
         FATAL("tn_enable_collection when it is not disabled");
+    tn_end_update(self);
 }
 
 /* ---- Walking ---- */
@@ -119,7 +126,7 @@ bool tn_walk(tn_thread *self, tn_walk_fn visit, void *data) {
 
 static void call_watcher(listener *base, const collection_event *event) {
     if (event->kind > EVENT_FULL && event->kind != EVENT_START) return;
-    tn_heap *heap = (tn_heap *)(void *)((char *)base - offsetof(tn_heap, watcher));
+    tn_heap *heap = HEAP_AROUND(base, watcher);
     heap_lock(heap);
     tn_collection_fn callback = heap->on_collection;
     void *data = heap->collection_data;

@@ -61,6 +61,7 @@ static void *finalizer_main(void *argument) {
     tn_heap *heap = argument;
     finalizer_set *set = &heap->space.finalizers;
     if (heap->world.preempt_signal) os_accept_signal(heap->world.preempt_signal);
+    take_role(ROLE_FINALIZER);
     tn_thread *self = NULL;
     for (;;) {
         uint32_t seen = LOAD(set->signal);
@@ -82,7 +83,7 @@ static void *finalizer_main(void *argument) {
     return NULL;
 }
 
-static bool have_finalizer_thread(tn_heap *heap) {
+bool finalizer_thread_start(tn_heap *heap) {
     finalizer_thread *runner = &heap->finalizer_thread;
     if (LIKELY(LOAD(runner->started))) return true;
     preemption_defer();
@@ -91,10 +92,26 @@ static bool have_finalizer_thread(tn_heap *heap) {
         STORE(runner->started,
               os_start_thread(&runner->thread, "tenure finalize", finalizer_main, heap));
     bool started = runner->started;
+    if (started) STORE(runner->wanted, true);
     spin_release(&runner->starting);
     preemption_allow();
-    if (!started) report("tn_set_finalizer: cannot start the finalizer thread");
     return started;
+}
+
+static void restart_after_pause(listener *base, const collection_event *event) {
+    tn_heap *heap = HEAP_AROUND(base, finalizer_thread.restarter);
+    if (event->kind <= EVENT_FULL && LOAD(heap->finalizer_thread.wanted))
+        finalizer_thread_start(heap);
+}
+
+void finalizer_thread_init(tn_heap *heap) {
+    heap->finalizer_thread.restarter.notify = restart_after_pause;
+    event_subscribe(&heap->listeners, &heap->finalizer_thread.restarter);
+}
+
+void finalizer_thread_forget(tn_heap *heap) {
+    STORE(heap->finalizer_thread.dismissed, false);
+    STORE(heap->finalizer_thread.started, false);
 }
 
 void finalizer_thread_dismiss(tn_heap *heap) {
@@ -145,8 +162,12 @@ bool tn_set_finalizer(tn_thread *self, void *object, tn_finalizer_fn function, v
                             ? "its data is a heap object, which could move; keep that in the "
                               "finalized one, or a global handle"
                             : NULL;
+    if (!fault && side_is_nearly_full(&objects->notes.side))
+        fault = "there is no room for more finalizers";
+    if (!fault && !heap->options.manual_finalizers && !finalizer_thread_start(heap))
+        fault = "cannot start the finalizer thread";
     if (fault) report("tn_set_finalizer: %s", fault);
-    if (fault || (!heap->options.manual_finalizers && !have_finalizer_thread(heap))) return false;
+    if (fault) return false;
 
     cell_ref cell = enter_notes_for(thread, "tn_set_finalizer", object);
     finalizer_replace(&objects->finalizers, &objects->notes, cell, function, data);

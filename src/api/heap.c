@@ -5,6 +5,8 @@
 #include "api/collections.h"
 #include "api/finalizers.h"
 #include "api/globals.h"
+#include "api/keeper.h"
+#include "api/process.h"
 #include "base/options.h"
 #include "collect/defragment.h"
 #include "cycle/aftermath.h"
@@ -24,9 +26,13 @@ static tn_type define_word(tn_heap *heap, const char *name, tn_field_kind kind) 
 /* Up to this, helpers are not held back by each other or by memory. */
 enum { MOST_HELPERS_BY_DEFAULT = 7 };
 
+/* Under `ulimit -v`, their stacks leave nearly all of the addresses to the program. */
+#define ADDRESSES_PER_HELPER (128 * MIB)
+
 static unsigned helper_count(unsigned chosen, unsigned cpus) {
     if (chosen) return chosen == TN_NONE ? 0 : chosen;
-    return (unsigned)min_size(cpus - 1, MOST_HELPERS_BY_DEFAULT);
+    return (unsigned)min_size(min_size(cpus - 1, MOST_HELPERS_BY_DEFAULT),
+                              os_address_space_limit() / ADDRESSES_PER_HELPER);
 }
 
 static int preempt_signal(unsigned chosen) {
@@ -64,6 +70,10 @@ static bool assemble(tn_heap *heap) {
     if (options->log) log_init(&heap->log, &heap->listeners);
 
     watcher_init(heap);
+    if (!objects->bare) {
+        finalizer_thread_init(heap);
+        keeper_init(heap);
+    }
     heap->limit_given = options->max_heap != 0;
     heap->young = young_first_plan(options->pause_goal);
     heap->history = pacer_first_history();
@@ -108,7 +118,8 @@ tn_heap *heap_create(const tn_options *options, bool bare) {
     if (assemble(heap) && define_basics(heap) &&
         (!chosen.scan_statics || os_for_each_static_range(true, add_static_range, heap))) {
         inspection_begin(heap);
-        return heap;
+        if (bare || process_add_heap(heap)) return heap;
+        report("no memory for a new heap");
     }
     tn_heap_destroy(heap);
     return NULL;
@@ -116,13 +127,20 @@ tn_heap *heap_create(const tn_options *options, bool bare) {
 
 tn_heap *tn_heap_create(const tn_options *options) { return heap_create(options, false); }
 
-void tn_heap_destroy(tn_heap *heap) {
-    if (!heap) return;
+void heap_dismiss_threads(tn_heap *heap) {
     mutator *self = mutator_current(&heap->world);
     if (self && (self->finalizing || self->in_destructor))
         FATAL("tn_heap_destroy inside a finalizer or a destructor");
+    STORE(heap->keeper.dismissed, true); /* or the detaching would start it */
     if (self) mutator_detach(self);
+    keeper_dismiss(heap);
     finalizer_thread_dismiss(heap);
+}
+
+void tn_heap_destroy(tn_heap *heap) {
+    if (!heap || heap->world.stranded) return;
+    process_remove_heap(heap);
+    heap_dismiss_threads(heap);
     pthread_mutex_lock(&heap->world.lock);
     if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
     pthread_mutex_unlock(&heap->world.lock);
@@ -175,9 +193,9 @@ tn_stats tn_heap_stats(tn_heap *heap) {
     stats.exhaustions = LOAD(heap->exhaustions);
     stats.external_bytes = LOAD(heap->external.bytes);
     stats.ready_finalizers = LOAD(heap->space.finalizers.backlog);
-    stats.helper_threads = LOAD(heap->crew.started);
     const space *objects = &heap->space;
     heap_lock(heap);
+    stats.helper_threads = LOAD(heap->crew.started);
     stats.allocated_bytes = heap->world.allocated_bytes;
     stats.live_bytes = heap->live_bytes;
     stats.object_bytes = objects->young_bytes + objects->old_bytes;

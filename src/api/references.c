@@ -171,10 +171,27 @@ int tn_queue_descriptor(tn_thread *self, tn_queue *queue) {
         queue->descriptor = os_event_open();
         queue->has_descriptor = queue->descriptor >= 0;
         if (queue->has_descriptor && queue->first) os_event_set(queue->descriptor);
+        shared->any_descriptors = true;
     }
     int descriptor = queue->descriptor;
     leave_queues(shared);
     return descriptor;
+}
+
+/* Or each process would reset the other's. */
+void queues_after_fork(tn_heap *heap) {
+    if (!heap->space.references.any_descriptors) return;
+    const type *queue_type = type_from(heap->types.queue);
+    mutator *self = mutator_current(&heap->world);
+    if (self) mutator_close_lease(self, &self->visible.buffers[queue_type->bins->number]);
+    FOR_EACH_HEAD (head, &heap->space.pool) {
+        for (size_t word = 0; head->type == queue_type && word < cell_words(head); word++) {
+            FOR_EACH_BIT (bit, head->live[word]) {
+                const tn_queue *queue = (void *)cell_address(head, word * 64 + bit);
+                if (queue->has_descriptor) os_event_renew(queue->descriptor, queue->first);
+            }
+        }
+    }
 }
 
 /* ---- Ephemerons ---- */

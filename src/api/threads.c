@@ -78,9 +78,15 @@ uint64_t tn_wait(tn_thread *self, uint32_t *word, uint32_t seen, uint64_t nanose
 
 void tn_wake(uint32_t *word, unsigned most_threads) { os_wake_some(word, most_threads); }
 
+void tn_begin_update_slow(tn_thread *self) {
+    (void)self;
+    leash_hold();
+}
+
 void tn_end_update_slow(tn_thread *self) {
     if (self->updating) return;
     TN_SET_(self->interrupted, false);
+    leash_hold();
     preempt_this_thread();
 }
 

@@ -43,7 +43,11 @@ INTERNAL void side_destroy(side_memory *side);
 /* Gives the free pages back to the system. */
 INTERNAL void side_trim(side_memory *side);
 
-/* These two need no lock. */
+/* These three need no lock. Whoever can refuse to make a record does, once the first holds. */
+static inline bool side_is_nearly_full(const side_memory *side) {
+    return LOAD(side->ledger->bytes) / SIDE_PAGE > side->page_count / 4 * 3;
+}
+
 static inline void *record_at(const side_memory *side, record_id id) {
     return side->base + (size_t)id * WORD;
 }

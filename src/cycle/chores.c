@@ -114,11 +114,26 @@ bool helper_chore(void *heap, unsigned worker) {
     return worked;
 }
 
+static size_t cost_of_helpers(const tn_heap *heap) {
+    return heap->crew.size * (sizeof(mark_worker) + sizeof(scavenge_worker));
+}
+
+void forget_helpers(tn_heap *heap) {
+    for (block **ahead = heap->faulted_in; ahead <= heap->faulted_in + heap->crew.size; ahead++) {
+        if (*ahead) pool_add_idle(&heap->space.pool, *ahead);
+        *ahead = NULL;
+    }
+    if (heap->helpers == HELPERS_STARTED)
+        ledger_refund(&heap->space.pool.ledger, cost_of_helpers(heap));
+    crew_forget_helpers(&heap->crew);
+    STORE(heap->helpers, HELPERS_UNNEEDED);
+}
+
 void start_helpers_if_wanted(tn_heap *heap) {
     if (LIKELY(LOAD(heap->helpers) != HELPERS_WANTED)) return;
     heap_lock(heap);
     pool *memory = &heap->space.pool;
-    size_t cost = heap->crew.size * (sizeof(mark_worker) + sizeof(scavenge_worker));
+    size_t cost = cost_of_helpers(heap);
     /* Their worklists count towards the limit, so a heap with no room for them goes on alone. */
     bool mine = heap->helpers == HELPERS_WANTED &&
                 cost < min_size(pool_room(memory) / 2, memory->limit / 16) &&

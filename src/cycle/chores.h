@@ -28,6 +28,10 @@ INTERNAL bool helper_chore(void *heap, unsigned worker);
 /* Starts the helpers, if they are wanted and not yet started. Not in a pause, and with no lock. */
 INTERNAL void start_helpers_if_wanted(tn_heap *heap);
 
+/* The helpers have been dismissed, or lost by a fork. They start again when they are next wanted.
+ * Needs the space's lock. */
+INTERNAL void forget_helpers(tn_heap *heap);
+
 /* There is enough work to pay for helpers. Needs the space's lock. */
 static inline void want_helpers(tn_heap *heap) {
     if (heap->helpers == HELPERS_UNNEEDED && heap->crew.size) STORE(heap->helpers, HELPERS_WANTED);

@@ -42,9 +42,21 @@ typedef struct external_memory {
 typedef struct finalizer_thread {
     spin_lock starting;
     bool started, dismissed;
+    bool wanted; /* it has been started before, so objects may have finalizers */
     pthread_t thread;
+    listener restarter;
     CACHE_ALIGNED uint64_t calls; /* that it has finished */
 } finalizer_thread;
+
+/* See api/keeper.c. */
+typedef struct keeper {
+    listener waker;
+    enum { KEEPER_NONE, KEEPER_RUNNING, KEEPER_RETIRED } state; /* under the world's lock */
+    pthread_t thread;
+    bool dismissed;
+    bool dozing;     /* it is to be woken by the next pause */
+    uint32_t signal; /* it sleeps on this */
+} keeper;
 
 typedef struct builtin_types {
     tn_type reference, weak, ambiguous;
@@ -119,7 +131,9 @@ struct tn_heap {
     bool pausing;
     external_memory external;
     finalizer_thread finalizer_thread;
+    keeper keeper;
     builtin_types types;
+    tn_heap *next; /* in the process: see api/process.h */
 
     /* Most of these are buffers, which are never touched unless a file is written. */
     inspection inspection;
@@ -127,6 +141,9 @@ struct tn_heap {
 };
 
 static inline tn_heap *heap_of(const mutator *self) { return (tn_heap *)self->world; }
+#define HEAP_AROUND(address, member) \
+    ((tn_heap *)(void *)((char *)(address)-offsetof(tn_heap, member)))
+
 static inline bool heap_is_marking(const tn_heap *heap) {
     return heap->space.shading != SHADE_NOTHING;
 }

@@ -4,6 +4,7 @@
 #include "cycle/chores.h"
 #include "cycle/marking.h"
 #include "policy/external.h"
+#include "policy/idle.h"
 #include "threads/safepoint.h"
 
 typedef enum {
@@ -15,8 +16,9 @@ typedef enum {
 } cycle_task;
 
 /* What comes next in the cycle under way. */
-static cycle_task next_task(tn_heap *heap) {
-    if (destructors_are_waiting(heap)) return TASK_DESTROY;
+static cycle_task next_task(const mutator *self) {
+    tn_heap *heap = heap_of(self);
+    if (destructors_are_waiting(heap) && self->role != ROLE_KEEPER) return TASK_DESTROY;
     heap_lock(heap);
     cycle_task task = heap->sweeper.unfinished || heap->trim_target ? TASK_TIDY : TASK_NONE;
     chore_sweep(heap, SWEEP_STEP);
@@ -46,15 +48,17 @@ static bool pause_within(mutator *self, pause_request request, uint64_t deadline
     return pause_run(self, request) == PAUSE_DONE;
 }
 
-/* Returns whether the cycle is over, its destructors included. */
+/* Returns whether the cycle is over, its destructors included. Only the program's own idle time
+ * ends at the deadline come what may. */
 static bool advance_cycle(mutator *self, collection_cause cause, uint64_t deadline) {
     tn_heap *heap = heap_of(self);
+    bool strict = cause == CAUSE_IDLE && self->role != ROLE_KEEPER;
     for (unsigned turns = 0; os_nanoseconds() < deadline; safepoint_poll()) {
-        cycle_task task = next_task(heap);
+        cycle_task task = next_task(self);
         if (task == TASK_NONE) return true;
         if (task == TASK_DESTROY) run_destructors(heap, self, deadline);
-        if (task == TASK_CLOSE && !pause_within(self, (pause_request){.cause = cause},
-                                                cause == CAUSE_IDLE ? deadline : NO_DEADLINE))
+        if (task == TASK_CLOSE &&
+            !pause_within(self, (pause_request){.cause = cause}, strict ? deadline : NO_DEADLINE))
             break;
         if (task != TASK_MARK) continue;
         preemption_defer();
@@ -87,6 +91,59 @@ bool collect_until(mutator *self, uint64_t deadline) {
     }
     return !LOAD(heap->disabled);
 }
+
+/* ---- When the program is quiet ---- */
+
+typedef struct idle_spell {
+    mutator *self;
+    const bool *called_off;
+    size_t allocated; /* when it began */
+} idle_spell;
+
+static bool release_may_go_on(const idle_spell *now) {
+    const tn_heap *heap = heap_of(now->self);
+    return !LOAD(*now->called_off) && !LOAD(heap->disabled) &&
+           racy_size(&heap->world.allocated_bytes) < now->allocated + MIB;
+}
+
+static bool finish_cycle(const idle_spell *now) {
+    while (release_may_go_on(now)) {
+        if (advance_cycle(now->self, CAUSE_IDLE, os_nanoseconds() + TN_MILLISECONDS(5)))
+            return true;
+    }
+    return false;
+}
+
+static size_t bytes_in_blocks(tn_heap *heap) {
+    heap_lock(heap);
+    size_t used = heap->space.pool.used;
+    heap_unlock(heap);
+    return used;
+}
+
+/* The first cycle keeps what young objects lead to, and cannot yet know which blocks are sparse. */
+void release_idle_memory(mutator *self, const bool *called_off) {
+    tn_heap *heap = heap_of(self);
+    idle_spell now = {self, called_off, racy_size(&heap->world.allocated_bytes)};
+    pause_request request = {.kind = COLLECT_MARKING, .cause = CAUSE_IDLE, .empties_blocks = true};
+    bool again = finish_cycle(&now);
+    for (unsigned cycles = 1; again; cycles++) {
+        size_t before = bytes_in_blocks(heap);
+        if (pause_run(self, request) != PAUSE_DONE || !finish_cycle(&now)) return;
+        heap_lock(heap);
+        size_t gain = excess(before, heap->space.pool.used);
+        again = idle_cycle_pays(cycles == 1 ? max_size(gain, heap->space.hole_bytes) : gain,
+                                heap->live_bytes);
+        heap->trim_target = 1;
+        notes_lock(&heap->space.notes);
+        side_trim(&heap->space.notes.side);
+        notes_unlock(&heap->space.notes);
+        heap_unlock(heap);
+        again &= finish_cycle(&now);
+    }
+}
+
+/* ---- External memory ---- */
 
 void external_shrink(tn_heap *heap, size_t bytes) {
     external_memory *outside = &heap->external;

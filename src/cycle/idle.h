@@ -8,6 +8,11 @@
 /* Does what is due or half due, as far as it fits. Returns whether there is more. */
 INTERNAL bool collect_until(mutator *self, uint64_t deadline);
 
+/* For the library's own thread, when the program has gone quiet: collects and compacts, within the
+ * pause goal, and gives all free memory back. It runs no destructor, and stops early if the program
+ * wakes, or `*called_off` is set. */
+INTERNAL void release_idle_memory(mutator *self, const bool *called_off);
+
 /* The program has taken this much more memory that heap objects own. */
 INTERNAL void external_grow(mutator *self, size_t bytes);
 

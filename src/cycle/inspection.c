@@ -114,11 +114,12 @@ void snapshot_if_first_exhaustion(tn_heap *heap) {
 static pthread_mutex_t inspected_lock = PTHREAD_MUTEX_INITIALIZER;
 static tn_heap *inspected;
 
-/* A child of fork has its own files only if they are named by its id, and only a bare heap is of
- * use in one. */
+void inspection_after_fork(void) { pthread_mutex_init(&inspected_lock, NULL); }
+
+/* A child of fork has its own files only if they are named by its id. */
 static bool writes_at_end(const tn_heap *heap, const char *pattern) {
     return pattern && (heap->inspection.process == os_process_id() ||
-                       (heap->space.bare && strstr(pattern, "%p")));
+                       (!heap->world.stranded && strstr(pattern, "%p")));
 }
 
 static void finish_files(tn_heap *heap, bool may_stop) {

@@ -9,6 +9,9 @@
 INTERNAL void inspection_begin(tn_heap *heap);
 INTERNAL void inspection_end(tn_heap *heap);
 
+/* In the child. */
+INTERNAL void inspection_after_fork(void);
+
 /* These are safepoints, for a thread that holds no lock. `file` may be NULL. */
 INTERNAL bool write_snapshot(tn_heap *heap, const char *file);
 INTERNAL bool write_profile(tn_heap *heap, const char *file);

@@ -80,7 +80,8 @@ void marking_start(pause_state *now, bool may_compact) {
         pacer_start(&heap->history, before.old, old_finish_line(&before), free_bytes(heap));
     heap->candidate_cells = 0;
     heap->handing_over = HANDING_OVER_NONE;
-    bool fragmented = heap->options.eager || old_is_fragmented(&before);
+    bool fragmented =
+        heap->options.eager || now->request.empties_blocks || old_is_fragmented(&before);
     if (may_compact && (fragmented || old_wants_blocks(&before))) {
         size_t cells = pacer_compaction_budget(&heap->history, heap->options.pause_goal);
         heap->candidate_cells = defragment_choose(&heap->world, cells, !fragmented);

@@ -5,6 +5,7 @@
 #include "cycle/full.h"
 #include "cycle/marking.h"
 #include "heap/grey.h"
+#include "heap/remembered.h"
 #include "inspect/verify.h"
 #include "threads/safepoint.h"
 
@@ -121,6 +122,8 @@ static void run_phases(pause_state *now) {
     now->granted = budget_spent(heap);
     heap->budgeted_since_full += now->request.starved ? objects->pool.limit / 16 : now->granted;
     world_flush(&heap->world);
+    if (heap->world.stores_lost) remember_everything(objects);
+    heap->world.stores_lost = false;
     grey_add_unbarriered(objects);
     if (heap->options.verify) verify_heap(&heap->world, "before a collection");
 

@@ -32,7 +32,8 @@ typedef struct pause_request {
     bool starved;             /* there was no memory for it, well before the budget was spent */
     uint64_t goal;            /* if it is not zero, and less than the heap's */
     bool then_disable, clears_soft;
-    size_t new_limit; /* to be set if the heap then fits; zero for none */
+    bool empties_blocks; /* a cycle that it starts is to compact, though eden has room */
+    size_t new_limit;    /* to be set if the heap then fits; zero for none */
 } pause_request;
 
 typedef enum {

@@ -43,7 +43,8 @@ static inline uint64_t soft_class_age(size_t age_class) {
 typedef struct reference_state {
     CACHE_ALIGNED spin_lock queues; /* guards the contents of every queue */
     bool unannounced; /* a queue has ceased to be empty, and waiters have not been woken */
-    uint32_t signal;  /* they sleep on this */
+    bool any_descriptors;
+    uint32_t signal; /* they sleep on this */
     CACHE_ALIGNED uint64_t
         soft_clock;   /* counts uses; threads race on it, so it may slip back a little */
     size_t soft_made; /* roughly, since the last marking began */

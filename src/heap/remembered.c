@@ -51,6 +51,16 @@ void remember_written(space *objects) {
     objects->carded_bytes = carded_bytes;
 }
 
+void remember_everything(space *objects) {
+    FOR_EACH_HEAD (head, &objects->pool) {
+        if ((state_at(&objects->pool.map, head->start) & (STATE_OLD | STATE_LEAF)) != STATE_OLD ||
+            bits_find(block_objects(objects, head), 0, head->cell_count, true) == head->cell_count)
+            continue;
+        head->unbarriered = true;
+        cards_add(objects, head->start, head->cell_count * head->cell_size);
+    }
+}
+
 bool is_remembered(const space *objects, const char *object, const void *slot) {
     const void *entry = slot_entry(&objects->pool.map, slot);
     return bit_test(block_at(&objects->pool.map, entry)->slots, slot_index(entry)) ||

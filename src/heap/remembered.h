@@ -30,6 +30,9 @@ INTERNAL void remember_object(space *objects, const void *object);
 /* The same, at the start of a pause, for each object that has writers. */
 INTERNAL void remember_written(space *objects);
 
+/* The same for every old object. */
+INTERNAL void remember_everything(space *objects);
+
 INTERNAL bool is_remembered(const space *objects, const char *object, const void *slot);
 
 /* Visits the slots that `bits`, word number `word` of a block's bitmap, stand for. */

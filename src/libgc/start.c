@@ -100,6 +100,7 @@ static void before_fork(void) {
 }
 
 static void after_fork_in_child(void) {
+    os_after_fork();
     background_after_fork();
     world_forget_others(&gc.heap->world);
     forget_markers();
@@ -204,7 +205,6 @@ static OS_THREAD_LOCAL bool is_starting;
 static void start_once(void) {
     int saved_errno = errno;
     is_starting = gc.init_called = true;
-    os_stay_loaded();
     read_switches();
     read_numbers();
     tn_heap *heap = make_bare_heap();

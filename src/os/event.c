@@ -1,6 +1,7 @@
 #include "os/os.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,4 +18,14 @@ static void call_on_event(long call, int descriptor) {
 
 void os_event_set(int descriptor) { call_on_event(SYS_write, descriptor); }
 void os_event_reset(int descriptor) { call_on_event(SYS_read, descriptor); }
+
+void os_event_renew(int descriptor, bool set) {
+    int saved = errno, fresh = eventfd(set, EFD_NONBLOCK);
+    if (fresh >= 0) {
+        dup3(fresh, descriptor, O_CLOEXEC);
+        call_on_event(SYS_close, fresh);
+    }
+    errno = saved;
+}
+
 void os_event_close(int descriptor) { call_on_event(SYS_close, descriptor); }

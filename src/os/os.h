@@ -144,6 +144,9 @@ INTERNAL void os_event_set(int descriptor);
 INTERNAL void os_event_reset(int descriptor);
 INTERNAL void os_event_close(int descriptor);
 
+/* Puts a new event in the place of one that another process shares. */
+INTERNAL void os_event_renew(int descriptor, bool set);
+
 /* ---- Files. These leave errno alone, and an `int` result is an error's number or zero. ---- */
 
 typedef struct os_file {
@@ -204,6 +207,9 @@ INTERNAL size_t os_container_cpus(void);
 
 INTERNAL uint64_t os_nanoseconds(void);
 
+/* What all of the process's threads have used. */
+INTERNAL uint64_t os_cpu_nanoseconds(void);
+
 /* NULL if the variable is unset, or the program runs with raised privileges. */
 INTERNAL const char *os_environment(const char *name);
 
@@ -214,10 +220,12 @@ INTERNAL void os_write(int descriptor, const char *text, size_t length);
 /* Opens a file for appending. Negative on failure. */
 INTERNAL int os_open_log(const char *path);
 
-/* For a library that cannot be unloaded: keeps its signal handler and its hook for threads through
- * exit, when other threads may still be using them. */
-INTERNAL void os_stay_loaded(void);
-INTERNAL bool os_stays_loaded(void);
+/* Has `hook` called at exit, or else as the last thing before the library is unloaded. Every caller
+ * passes the same function, under one lock. Returns false if there is no memory. */
+INTERNAL bool os_at_end(void (*hook)(bool unloading));
+
+/* For destructors of priority 101. At exit, other threads may still be using the library. */
+INTERNAL bool os_is_unloading(void);
 
 INTERNAL void *os_load_library(const char *path, int mode);
 

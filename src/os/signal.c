@@ -126,9 +126,9 @@ void os_count_signal(int number) {
 uint32_t os_signals_counted(void) { return __atomic_load_n(&signals_counted, __ATOMIC_RELAXED); }
 
 /* A signal that comes after the library is unloaded must not call into it. */
-__attribute__((destructor)) static void restore_handlers(void) {
+__attribute__((destructor(101))) static void restore_handlers(void) {
     struct sigaction current;
-    for (int number = 1; !os_stays_loaded() && number < NSIG; number++) {
+    for (int number = 1; os_is_unloading() && number < NSIG; number++) {
         bool ours = os_signal_is_usable(number) && is_installed(number, &current);
         if (ours) sigaction(number, displaced[number], NULL);
         if (os_signal_is_usable(number) && current.sa_handler == count_signal)

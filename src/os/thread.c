@@ -123,8 +123,8 @@ bool os_at_thread_exit(void (*hook)(void *)) {
 }
 
 /* A thread that exits after the library is unloaded must not call into it. */
-__attribute__((destructor)) static void delete_exit_key(void) {
-    if (exit_key_exists && !os_stays_loaded()) pthread_key_delete(exit_key);
+__attribute__((destructor(101))) static void delete_exit_key(void) {
+    if (exit_key_exists && os_is_unloading()) pthread_key_delete(exit_key);
 }
 
 void os_after_fork(void) { pthread_mutex_init(&exit_key_lock, NULL); }

@@ -35,7 +35,11 @@ static inline void publish(tn_thread *self, void *slot, const void *value) {
 
 /* ---- waiting.c ---- */
 
-/* A lock whose holder may reach safepoints. Taking it is one. */
+/* How many forks lie between the first process and this one. The threads of earlier ones are gone.
+ */
+INTERNAL uint32_t forks_so_far(void);
+
+/* A lock whose holder may reach safepoints. Taking it is one. The child of a fork finds it free. */
 INTERNAL void sleeping_lock_take(tn_thread *self, uint32_t *lock);
 INTERNAL void sleeping_lock_give(uint32_t *lock);
 

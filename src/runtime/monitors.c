@@ -32,6 +32,7 @@ typedef struct monitor {
 typedef struct shard {
     _Alignas(64) bool locked;
     uint32_t count, bucket_count, spare_count;
+    uint32_t forks; /* when it was last locked */
     monitor **buckets, *spares;
     monitor *first_buckets[FIRST_BUCKETS];
 } shard;
@@ -44,6 +45,17 @@ struct tn_monitors {
 
 /* ---- The table ---- */
 
+/* Their records were on stacks that new threads are given. */
+static void forget_lost_threads(shard *part) {
+    part->forks = forks_so_far();
+    for (uint32_t i = 0; i < part->bucket_count; i++) {
+        for (monitor *each = part->buckets[i]; each; each = each->next) {
+            each->first = each->last = NULL;
+            each->users = each->sleepers = each->waking = 0;
+        }
+    }
+}
+
 static void lock_shard(tn_thread *self, shard *part) {
     tn_begin_update(self);
     for (unsigned turns = 0; __atomic_exchange_n(&part->locked, true, __ATOMIC_ACQUIRE);) {
@@ -51,6 +63,7 @@ static void lock_shard(tn_thread *self, shard *part) {
             if (++turns > SPINS) thrd_yield();
         }
     }
+    if (TN_UNLIKELY_(part->forks != forks_so_far())) forget_lost_threads(part);
 }
 
 static void unlock_shard(tn_thread *self, shard *part) {

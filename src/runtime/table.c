@@ -79,8 +79,10 @@ static void move_living(tn_thread *self, table *set, const tn_handle *rebuilt) {
             used += put_in_place(self, set, rebuilt->object, place.holder, place.hash);
         if (at % PLACES_BETWEEN_POLLS == PLACES_BETWEEN_POLLS - 1) tn_poll(self);
     }
+    tn_begin_update(self);
     set->used = used;
     publish(self, &set->places, rebuilt->object);
+    tn_end_update(self);
 }
 
 /* Leaves it at most half full. The lock is let go while it allocates, since that may run the
@@ -105,7 +107,8 @@ static void *add_held(tn_thread *self, table *set, const tn_handle *object, cons
     }
     void *earlier = table_find(self, set, object->object, hash, equal);
     if (earlier) return earlier;
-    set->used += put_in_place(self, set, set->places, holder->object, hash);
+    set->used++; /* first, since a fork may end this thread anywhere */
+    set->used -= !put_in_place(self, set, set->places, holder->object, hash);
     set->additions++;
     return object->object;
 }

@@ -1,18 +1,32 @@
 /* Ways to sleep that let collections go on. */
 #include "runtime/kit.h"
 
-enum { UNLOCKED, LOCKED, CONTENDED };
+#include <pthread.h>
+
+static uint32_t fork_depth;
+
+static void count_fork(void) { fork_depth++; }
+
+__attribute__((constructor(101))) static void count_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+uint32_t forks_so_far(void) { return fork_depth; }
+
+/* The rest of a lock's word tells in which process it was taken. */
+enum { UNLOCKED, LOCKED, CONTENDED, ONE_FORK = 4 };
 
 void sleeping_lock_take(tn_thread *self, uint32_t *lock) {
-    if (__atomic_compare_exchange_n(lock, &(uint32_t){UNLOCKED}, LOCKED, false, __ATOMIC_ACQUIRE,
+    uint32_t here = fork_depth * ONE_FORK, seen = UNLOCKED;
+    if (__atomic_compare_exchange_n(lock, &seen, here + LOCKED, false, __ATOMIC_ACQUIRE,
                                     __ATOMIC_RELAXED))
         return;
-    while (__atomic_exchange_n(lock, CONTENDED, __ATOMIC_ACQUIRE) != UNLOCKED)
-        tn_wait(self, lock, CONTENDED, TN_FOREVER);
+    while ((seen = __atomic_exchange_n(lock, here + CONTENDED, __ATOMIC_ACQUIRE)) > here)
+        tn_wait(self, lock, here + CONTENDED, TN_FOREVER);
 }
 
 void sleeping_lock_give(uint32_t *lock) {
-    if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) == CONTENDED) tn_wake(lock, 1);
+    if (__atomic_exchange_n(lock, UNLOCKED, __ATOMIC_RELEASE) & CONTENDED) tn_wake(lock, 1);
 }
 
 /* The rest of an alarm's word counts nudges, so that one cannot slip in before a sleep. */

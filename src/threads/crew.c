@@ -1,5 +1,7 @@
 #include "threads/crew.h"
 
+#include "threads/preempt.h"
+
 /* Waking a helper takes some 50 µs, and work comes in bursts, so it looks out for about that long
  * before it sleeps. */
 enum { TURNS_BEFORE_SLEEP = 300 };
@@ -29,6 +31,7 @@ static void *helper_main(void *argument) {
     const helper *mine = argument;
     crew *self = mine->crew;
     unsigned worker = 1 + (unsigned)(mine - self->helpers);
+    preemption_defer(); /* it is always inside the library */
     for (uint32_t last_joined = 0;;) {
         uint32_t seen = LOAD(self->calls);
         if (LOAD(self->dismissed)) return NULL;

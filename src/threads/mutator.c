@@ -12,6 +12,9 @@
 #define MUTATOR_CHARGE (4 * (size_t)OS_PAGE)
 
 static OS_THREAD_LOCAL mutator *attached;
+static OS_THREAD_LOCAL thread_role own_role;
+
+void take_role(thread_role role) { own_role = role; }
 
 mutator *mutators_of_this_thread(void) { return attached; }
 
@@ -67,6 +70,7 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     self->world = threads;
     self->attachments = 1;
     self->precise = precise;
+    self->role = own_role;
     /* With no chunk to start in, an outermost scope would leave the inline path each time. */
     mutator_grow_handles(self);
     self->stack = stack;
@@ -99,12 +103,36 @@ static void remove_mutator(mutator *self) {
     if (self->next) self->next->link = self->link;
 }
 
+static void empty_roots_in(const world *threads, os_stack stack) {
+    for (tn_root *root = threads->roots; root; root = root->next) {
+        if (root->source.start >= stack.low && root->source.start < stack.high)
+            root->source = (root_source){.name = root->source.name, .kind = ROOT_REFERENCES};
+    }
+}
+
+/* The sweep can free a run only if all of it is committed. */
+static void commit_held_run(const mutator *lost) {
+    space *objects = mutator_space(lost);
+    block *head = cell_around(&objects->pool.map, lost->held).block;
+    for (size_t i = 0; head && !head->type && i < block_span(head); i += POOL_STEP) {
+        if (!head[i].head) space_extend_run(objects, head, i);
+    }
+}
+
+static void tidy_up_after(mutator *lost) {
+    world *threads = lost->world;
+    threads->stores_lost |= lost->leashed_for == threads->forking;
+    empty_roots_in(threads, lost->fiber || lost->switching ? lost->home.stack : lost->stack);
+    commit_held_run(lost);
+    if (lost->finalizing) mutator_end_batch(lost);
+}
+
 void world_forget_others(world *threads) {
-    os_after_fork();
     mutator *self = mutator_current(threads);
     for (mutator *each = threads->mutators, *next; each; each = next) {
         next = each->next;
         if (each == self) continue;
+        if (!threads->space->bare) tidy_up_after(each);
         each->preempted = false;
         remove_mutator(each);
         os_release(each, MUTATOR_ADDRESSES);

@@ -39,6 +39,9 @@ typedef struct world {
     gate clearing;      /* open while weak slots may hold doomed objects: see collect/clear.h */
     int slowest_thread; /* in the last stop */
     uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
+    uint32_t forking;   /* the number of the fork that the threads are being stopped for, or zero */
+    bool stores_lost;   /* since the last pause, a fork has left stores without their barriers */
+    bool stranded;      /* in the child of a fork that was made inside the collector */
 } world;
 
 static inline bool world_is_clearing(const world *threads) {
@@ -49,6 +52,8 @@ static inline uint8_t watched_states(const world *threads) {
     return threads->space->shading ? STATE_YOUNG | STATE_OLD : STATE_YOUNG;
 }
 
+typedef enum { ROLE_PROGRAM, ROLE_FINALIZER, ROLE_KEEPER } thread_role;
+
 typedef struct mutator {
     world *world;
     struct mutator *next, **link; /* in the world */
@@ -57,9 +62,12 @@ typedef struct mutator {
     int thread_id;
     unsigned polling; /* while not zero, the signal is not for it */
     bool precise;
-    bool preempted;     /* stopped by the signal, not at a safepoint */
-    bool signalling;    /* a collector is deciding whether to send it, or sending it */
-    bool was_preempted; /* in the last pause, so not worth waiting for */
+    thread_role role;
+    bool preempted;       /* stopped by the signal, not at a safepoint */
+    bool signalling;      /* a collector is deciding whether to send it, or sending it */
+    bool was_preempted;   /* in the last pause, so not worth waiting for */
+    uint32_t leashed_for; /* a fork's number: see preempt.h */
+    int disabling;        /* how much more often it has disabled collection than enabled it */
     bool in_destructor;
     bool parked; /* stopped by run_stopped, as against a safe region */
 
@@ -128,6 +136,10 @@ static inline void mutator_expect_free_to_collect(const mutator *self, const cha
     if (self->switching) FATAL("%s after a switch of stacks, and before tn_fiber_resume", action);
     if (self->visible.updating) FATAL("%s between tn_begin_update and tn_end_update", action);
     if (self->in_destructor) FATAL("%s inside a destructor", action);
+    if (self->world->stranded)
+        FATAL("%s in a child that was forked inside the collector, an update or an unregistered "
+              "stack, and so may only exec or exit",
+              action);
 }
 
 static inline handle_stack handles_of(const mutator *self) {
@@ -140,11 +152,15 @@ INTERNAL mutator *mutators_of_this_thread(void);
 /* The calling thread's attachment to this world, or NULL. */
 INTERNAL mutator *mutator_current(const world *threads);
 
+/* A thread of the library's says which it is, before it attaches. */
+INTERNAL void take_role(thread_role role);
+
 /* NULL if there is no memory. */
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
 
-/* In the child of a fork, which was made with the world's lock held: drops the other threads. */
+/* In the child of a fork, which was made with the world's lock held and the space's free: drops the
+ * other threads, and any root that lies in their stacks, since new threads will be given those. */
 INTERNAL void world_forget_others(world *threads);
 
 /* As handles_grow. */

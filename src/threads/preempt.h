@@ -5,7 +5,12 @@
  * thread gets that scan too. The signal may land in an inline path, or while a new object is being
  * filled in without barriers, so the collector takes extra care: see `preempted` in mutator.c.
  *
- * It does nothing inside the library or an update bracket. The thread then stops on its way out. */
+ * It does nothing inside the library or an update bracket. The thread then stops on its way out.
+ *
+ * For a fork it leashes the thread rather than park it, since fork goes on to take malloc's locks,
+ * and the thread may hold one. A leashed thread runs the program's code and the inline paths, but
+ * waits for the fork before it enters the library or an update. So the child finds neither half
+ * done, though it may find a store whose barrier never ran. */
 #ifndef TENURE_PREEMPT_H
 #define TENURE_PREEMPT_H
 
@@ -24,5 +29,16 @@ INTERNAL void preemption_unblock(void);
 
 /* What the signal does. Between slices of long work, the library calls it too. */
 INTERNAL void preempt_this_thread(void);
+
+/* The same for a call that may wait long, and is no safepoint except for a thread that is polling.
+ */
+INTERNAL void preemption_give_way(void);
+
+/* Bracket a fork, with every world's lock held. The first gives it a number, never zero. */
+INTERNAL uint32_t leashes_begin(void);
+INTERNAL void leashes_end(void);
+
+/* Waits for the fork, if the thread is leashed. */
+INTERNAL void leash_hold(void);
 
 #endif

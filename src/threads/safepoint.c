@@ -128,8 +128,15 @@ void world_let_others_run(const world *threads, uint64_t deadline) {
 
 static bool has_stopped(const mutator *each) { return LOAD(each->visible.status) & STATUS_STOPPED; }
 
+/* A fork needs a thread at a safepoint, or on the leash. */
+static bool is_out_of_the_way(const mutator *each) {
+    uint32_t forking = each->world->forking;
+    if (!forking) return has_stopped(each);
+    return LOAD(each->leashed_for) == forking || (has_stopped(each) && !LOAD(each->preempted));
+}
+
 static void interrupt(const world *threads, mutator *each) {
-    if (!threads->preempt_signal || has_stopped(each) || TN_LOAD_(each->polling)) return;
+    if (!threads->preempt_signal || is_out_of_the_way(each) || TN_LOAD_(each->polling)) return;
     (void)EXCHANGE(each->signalling, true);
     if (!(__atomic_load_n(&each->visible.status, __ATOMIC_SEQ_CST) & STATUS_STOPPED))
         os_interrupt(each->thread_id, threads->preempt_signal, preempt_this_thread);
@@ -139,8 +146,8 @@ static void interrupt(const world *threads, mutator *each) {
 /* Returns false if the deadline comes first. Most threads stop in microseconds, so it spins first.
  */
 static bool wait_for_stop(mutator *each, uint64_t deadline) {
-    for (unsigned turns = 0; turns < 200 && !has_stopped(each);) os_back_off(&turns);
-    for (uint32_t seen; !((seen = LOAD(each->visible.status)) & STATUS_STOPPED);) {
+    for (unsigned turns = 0; turns < 200 && !is_out_of_the_way(each);) os_back_off(&turns);
+    for (uint32_t seen; seen = LOAD(each->visible.status), !is_out_of_the_way(each);) {
         uint64_t now = os_nanoseconds();
         if (now >= deadline) return false;
         os_wait(&each->visible.status, seen, deadline - now);
@@ -172,12 +179,13 @@ static void let_preempted_run(const world *threads, mutator *late, uint64_t dead
 }
 
 static mutator *first_running(mutator *from) {
-    while (from && has_stopped(from)) from = from->next;
+    while (from && is_out_of_the_way(from)) from = from->next;
     return from;
 }
 
-unsigned world_stop(world *threads) {
-    enum { SIGNALS_BEFORE_BACKING_OFF = 4 };
+bool world_stop_by(world *threads, uint64_t last_moment) {
+    /* Time alone would accuse a thread that a debugger had held. */
+    enum { SIGNALS_BEFORE_BACKING_OFF = 4, SIGNALS_BEFORE_NAMING = 20 };
     for (mutator *each = threads->mutators; each; each = each->next) request_stop(threads, each);
     uint64_t started = os_nanoseconds(), deadline = started + threads->patience;
     unsigned rounds = 0;
@@ -186,13 +194,13 @@ unsigned world_stop(world *threads) {
     for (mutator *late = threads->mutators; (late = first_running(late));) {
         threads->slowest_thread = late->thread_id;
         if (wait_for_stop(late, deadline)) continue;
+        if (os_nanoseconds() >= last_moment) return false;
         uint64_t waited = os_nanoseconds() - started,
                  patience = max_size(threads->patience, waited / 4);
-        if (!named && waited > TN_MILLISECONDS(5000)) {
+        if (!named && waited > TN_MILLISECONDS(5000) && rounds >= SIGNALS_BEFORE_NAMING) {
             named = true;
-            report("a collection has waited 5 s for thread %d, which neither polls nor takes the "
-                   "signal",
-                   late->thread_id);
+            report("a %s has waited 5 s for thread %d, which neither polls nor takes the signal",
+                   threads->forking ? "fork" : "collection", late->thread_id);
         }
         if (++rounds % SIGNALS_BEFORE_BACKING_OFF == 0) {
             let_preempted_run(threads, late, os_nanoseconds() + patience);
@@ -201,7 +209,11 @@ unsigned world_stop(world *threads) {
         for (mutator *each = late; each; each = each->next) interrupt(threads, each);
         deadline = os_nanoseconds() + patience;
     }
+    return true;
+}
 
+unsigned world_stop(world *threads) {
+    world_stop_by(threads, NO_DEADLINE);
     unsigned preempted = 0;
     for (mutator *each = threads->mutators; each; each = each->next)
         preempted += each->was_preempted = each->preempted;

@@ -32,6 +32,9 @@ INTERNAL void world_let_others_run(const world *threads, uint64_t deadline);
 INTERNAL unsigned world_stop(world *threads);
 INTERNAL void world_resume(world *threads);
 
+/* The same, but it gives up and returns false at about that time. They must still be resumed. */
+INTERNAL bool world_stop_by(world *threads, uint64_t last_moment);
+
 /* The same for a caller that goes on running. */
 INTERNAL void world_stop_others(mutator *self);
 

@@ -1,7 +1,7 @@
 # Clients of libgc.so.1, built against libgc's own headers and library, as any program is.
 pkg_check_modules(libgc REQUIRED IMPORTED_TARGET bdw-gc)
 
-add_library(client_support STATIC ../harness.c client.c)
+add_library(client_support STATIC ../harness.c ../process.c client.c)
 tenure_own_code(client_support)
 target_include_directories(client_support PUBLIC ..)
 target_link_libraries(client_support PUBLIC PkgConfig::libgc PkgConfig::cmocka Threads::Threads ${CMAKE_DL_LIBS})

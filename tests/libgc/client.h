@@ -4,6 +4,7 @@
 #define TEST_CLIENT_H
 
 #include "harness.h"
+#include "process.h"
 
 #include <stdbool.h>
 

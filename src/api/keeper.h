@@ -1,0 +1,18 @@
+/* The keeper: a thread that looks after a heap while the program leaves it alone.
+ *
+ * When a large heap has had no pause for a while, the keeper collects it and gives its free memory
+ * back. When no thread of the program is attached, it sends the library's other threads away and
+ * leaves too, so that they do not keep the process alive. It starts when one of these may come to
+ * be needed; if it cannot, nothing else is lost. */
+#ifndef TENURE_KEEPER_H
+#define TENURE_KEEPER_H
+
+#include "cycle/heap.h"
+
+INTERNAL void keeper_init(tn_heap *heap);
+
+/* It does nothing more after either. The first waits for it to leave, and the second does not. */
+INTERNAL void keeper_dismiss(tn_heap *heap);
+INTERNAL void keeper_stand_down(tn_heap *heap);
+
+#endif

@@ -1,0 +1,135 @@
+/* A heap that the program leaves alone: its memory goes back, and its threads leave. */
+#include "support.h"
+
+#include "cycle/heap.h"
+
+#include <unistd.h>
+
+/* The sanitizers' shadow memory stays. */
+static bool has_shrunk(size_t before) {
+    return stats().committed_bytes < 8 * MIB && (SANITIZED || resident_bytes() < before + 12 * MIB);
+}
+
+/* Keeps one node in fifty, so that every block has some. */
+static void spike(void) {
+    build_list(&roots[0], 96 * MIB / sizeof(Node));
+    roots[1] = memset(tn_new_array(self, bytes_type, 32 * MIB), 1, 32 * MIB);
+    tn_collect(self);
+    roots[1] = NULL;
+    for (Node *node = roots[0]; node; node = node->left) {
+        for (int i = 0; i < 49 && node->left; i++) tn_store(self, &node->left, node->left->left);
+    }
+}
+
+static void check_remnant(void) {
+    long expected = 96 * MIB / sizeof(Node) - 1;
+    for (const Node *node = roots[0]; node; node = node->left, expected -= 50)
+        assert_int_equal(node->value, expected);
+    assert_true(expected < 0);
+}
+
+static int destroyed;
+
+static void count_destroyed(tn_heap *owner, void *object) {
+    (void)owner, (void)object;
+    destroyed++;
+}
+
+TEST(memory_goes_back_after_a_spike_while_the_program_sleeps_and_no_destructor_runs_meanwhile) {
+    size_t before = resident_bytes();
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .max_heap = 1024 * MIB);
+    spike();
+    tn_new(self, tn_with_destructor(heap, node_type, count_destroyed));
+    TN_BLOCKING(self, while (!has_shrunk(before)) assert_int_equal(usleep(20000), 0));
+    check_remnant();
+    assert_true(stats().last_resorts == 0 && destroyed == 0);
+    new_node(0);
+    assert_int_equal(destroyed, 1);
+}
+
+TEST(so_it_does_outside_a_safe_region_and_on_one_cpu) {
+    size_t before = resident_bytes();
+    mock_system("put proc/self/cgroup 0::/; put sys/fs/cgroup/cpu.max '50000 100000'");
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
+    mock_system(NULL);
+    spike();
+    while (!has_shrunk(before)) usleep(20000);
+    check_remnant();
+    assert_int_equal(stats().helper_threads, 0);
+}
+
+/* Brings the keeper's next release forward to now, and gives it time for that. */
+static void hurry_keeper(void (*meanwhile)(void)) {
+    pthread_mutex_lock(&heap->world.lock);
+    STORE(heap->last_pause_ended, 1);
+    pthread_mutex_unlock(&heap->world.lock);
+    for (int i = 0; i < 2; i++) {
+        meanwhile();
+        FETCH_ADD(heap->keeper.signal, 1);
+        os_wake(&heap->keeper.signal);
+    }
+    meanwhile();
+}
+
+static void sleep_undisturbed(void) { assert_int_equal(usleep(150000), 0); }
+
+static void compute(void) {
+    for (uint64_t end = os_cpu_nanoseconds() + TN_MILLISECONDS(100); os_cpu_nanoseconds() < end;)
+        continue;
+}
+
+static void expect_no_collection(tn_options options, void (*meanwhile)(void)) {
+    open_heap(options, PRECISE | STEADY | UNVERIFIED);
+    roots[0] = memset(tn_new_array(self, bytes_type, 32 * MIB), 1, 32 * MIB);
+    tn_collect(self);
+    uint64_t pauses = LOAD(heap->pauses);
+    hurry_keeper(meanwhile);
+    assert_int_equal(LOAD(heap->pauses), pauses);
+    assert_in_range(LOAD(heap->world.mutators->visible.status), 0, 0);
+}
+
+TEST(a_program_that_is_busy_or_wants_no_threads_is_left_alone) {
+    expect_no_collection((tn_options){0}, compute);
+    expect_no_collection((tn_options){.gc_threads = TN_NONE}, sleep_undisturbed);
+}
+
+TEST(no_collection_is_begun_for_a_sleeper_that_the_signal_cannot_stop) {
+    expect_no_collection((tn_options){.preempt_signal = TN_NONE}, sleep_undisturbed);
+}
+
+#ifndef __SANITIZE_THREAD__ /* which has a thread of its own */
+static void count_finalized(tn_thread *thread, void *object, void *data) {
+    (void)thread, (void)object;
+    FETCH_ADD(*(int *)data, 1);
+}
+
+static void use_every_thread(int *finalized) {
+    tn_set_finalizer(self, new_node(0), count_finalized, finalized);
+    shake();
+    assert_int_equal(stats().helper_threads, 2);
+}
+
+static void end_the_main_thread(void) {
+    static int finalized;
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = 2, .eager = true);
+    use_every_thread(&finalized);
+    pthread_exit(NULL);
+}
+
+TEST(the_process_ends_with_the_programs_last_thread) {
+    await_child(start_child(end_the_main_thread));
+}
+
+TEST(the_librarys_threads_leave_when_the_programs_have_and_come_back_with_them) {
+    size_t threads = count_in_folder("/proc/self/task");
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = 2, .eager = true);
+    int finalized = 0;
+    for (int round = 1; round <= 2; round++) {
+        use_every_thread(&finalized);
+        tn_detach(self);
+        while (count_in_folder("/proc/self/task") > threads) usleep(20000);
+        assert_int_equal(LOAD(finalized), round);
+        self = tn_attach_precise(heap);
+    }
+}
+#endif
