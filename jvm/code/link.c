@@ -63,6 +63,15 @@ static bool is_empty_constructor(const Method *method) {
     return is_boot_class(method->owner) && inner && is_empty_constructor(inner);
 }
 
+/* What `super.method()` runs. A static method of the same name on the way up does not count. */
+static Method *inherited_by(const Class *class, Method *method) {
+    do {
+        method = find_method(super_of(class), method->name, method->descriptor);
+        class = method->owner;
+    } while (method->flags & ACC_STATIC);
+    return method;
+}
+
 static Linkage link_call(Thread *t, Class *from, unsigned index, unsigned bytecode) {
     Method *method = resolve_method(t, from, index);
     expect_static(t, bytecode == INVOKESTATIC, method->flags, "method", method->owner,
@@ -78,7 +87,7 @@ static Linkage link_call(Thread *t, Class *from, unsigned index, unsigned byteco
     const Class *named = resolve_class(t, from, from->file.constants[index].first);
     if (bytecode == INVOKESPECIAL && !is_bound_statically(method) && !is_interface(named) &&
         named != from && is_subtype(from, named))
-        method = find_method(super_of(from), method->name, method->descriptor);
+        method = inherited_by(from, method);
     bool direct = bytecode == INVOKESPECIAL || is_bound_statically(method);
     return (Linkage){direct                        ? OP_CALL_DIRECT
                      : is_interface(method->owner) ? OP_CALL_INTERFACE

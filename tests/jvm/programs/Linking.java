@@ -63,6 +63,9 @@ public class Linking {
         kind("two defaults", virtual, one, two, extending("C", OBJECT, "I", "J"));
         result("a default and an abstract", virtual, face("I", null), two, extending("C", OBJECT, "I", "J"));
         result("a class before a default", call, one, plain("B").method(PUBLIC, "get", "()I", "iconst_3 ireturn"), extending("C", "B", "I"));
+        result("super passes over a static method", virtual, plain("A").method(PUBLIC, "get", "()I", "iconst_1 ireturn"),
+            extending("B", "A").function("get", "()I", "iconst_2 ireturn"),
+            extending("C", "B").method(PUBLIC, "get", "()I", "aload_0 invokespecial method=A.get:()I ireturn"));
         Assembler hidden = plain("p/A").method(0, "get", "()I", "iconst_1 ireturn")
             .method(PUBLIC, "call", "()I", "aload_0 invokevirtual method=p/A.get:()I ireturn");
         Assembler caller = user(make("q/C") + "invokevirtual method=p/A.call:()I ireturn");
