@@ -2,11 +2,13 @@
 # .ci/fuzz runs them. Each *.cmake here adds some.
 add_custom_target(fuzzers)
 
-# Builds a target with the sanitizers, and with the coverage that guides libFuzzer.
+# Builds a target with the sanitizers, and with the coverage that guides libFuzzer. The depth of the
+# stack is left out, since it varies with where the stack lies, and a pass would not repeat.
 function(instrument_for_fuzzing target)
   tenure_own_code(${target})
   target_compile_options(${target} PRIVATE -O1 -gline-tables-only -fno-omit-frame-pointer
-                         -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+                         -fsanitize=fuzzer-no-link,address,undefined,float-cast-overflow -fno-sanitize-recover=all
+                         -fno-sanitize-coverage=stack-depth)
 endfunction()
 
 # add_fuzzer(NAME RUNS n MAX_LENGTH bytes SOURCES file... [FLAGS flag...]) makes fuzz_NAME. RUNS is

@@ -31,3 +31,7 @@ foreach(fuzzer fuzz_snapshot fuzz_trace)
   target_link_libraries(${fuzzer} command_parts)
   add_dependencies(${fuzzer} command_seeds)
 endforeach()
+
+# What it does depends on the clock, which must not steer the fuzzer.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/cli/progress.c PROPERTIES
+                            COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)

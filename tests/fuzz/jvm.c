@@ -35,12 +35,17 @@ static void make_loader(Thread *t, void *unused) {
  * OutOfMemoryError is no proper refusal. */
 int __lsan_is_turned_off(void) { return true; }
 
+/* Otherwise the order of the JDK's sets comes from the clock, and a pass would not repeat. */
+NATIVE_FUNCTION(fixed_seed) { return of_integer(1); }
+
 int LLVMFuzzerInitialize(__attribute__((unused)) int *argc, __attribute__((unused)) char ***argv) {
     vm.settings = (Settings){.class_path = TEST_CLASSES,
                              .java_home = JAVA_HOME,
                              .main_class = "",
                              .max_heap = 256 * MIB,
                              .stack_size = MIB};
+    static Native seed = {"CDS", "getRandomSeedForDumping", fixed_seed};
+    add_native(&seed);
     main_thread = start_vm();
     REQUIRE(attempt(main_thread, make_loader, NULL));
     return 0;

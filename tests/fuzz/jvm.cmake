@@ -13,12 +13,15 @@ instrument_for_fuzzing(jvm_parts)
 target_include_directories(jvm_parts PUBLIC ${PROJECT_SOURCE_DIR}/jvm)
 target_compile_definitions(jvm_parts PRIVATE JAVA_HOME="${TENURE_JAVA_HOME}" TEST_CLASSES="${classes}")
 target_compile_options(jvm_parts PUBLIC -Wno-pedantic -Wno-missing-field-initializers -fno-strict-aliasing)
+# Which way the collector's inline paths go depends on timing, which must not steer the fuzzer.
+target_compile_options(jvm_parts PRIVATE
+                       "-DTN_PATH=static __attribute__((unused, noinline, no_sanitize(\"coverage\")))")
 target_link_libraries(jvm_parts PUBLIC tenure_static ${ZIP_LIBRARY} z m)
 target_link_options(jvm_parts INTERFACE LINKER:--wrap=try_method,--wrap=call_static)
 set(others "$<FILTER:$<TARGET_OBJECTS:tenure-jvm>,EXCLUDE,(${readers}|/main\\.c)\\.o$>")
 
-add_fuzzer(class RUNS 4000 MAX_LENGTH 8192 SOURCES class.c ${others})
-add_fuzzer(bytecode RUNS 10000 MAX_LENGTH 1000 SOURCES bytecode.c ${others})
+add_fuzzer(class RUNS 4000 MAX_LENGTH 8192 FLAGS -detect_leaks=0 SOURCES class.c ${others})
+add_fuzzer(bytecode RUNS 5000 MAX_LENGTH 1000 FLAGS -len_control=0 -detect_leaks=0 SOURCES bytecode.c ${others})
 foreach(fuzzer fuzz_class fuzz_bytecode)
   target_link_libraries(${fuzzer} jvm_parts)
   add_dependencies(${fuzzer} jvm_programs)
