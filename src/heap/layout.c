@@ -154,7 +154,7 @@ static bool append_repeated(type *of, const char *name, const field *inner, fiel
 static bool append_nested(type *of, const char *name, size_t offset, size_t count,
                           const type *inner) {
     field outer = {.offset = offset, .count = count, .stride = inner->info.size};
-    for (const field *each = inner->fields; each < inner->fields + inner->field_count; each++) {
+    for (const field *each = inner->fields; each != fields_end(inner); each++) {
         field moved = *each;
         moved.offset += offset;
         bool added = count == 1 ? append_field(of, moved, name, NULL, each->name)

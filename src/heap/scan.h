@@ -169,7 +169,7 @@ ALWAYS_INLINE void scan_value(const block_map *map, const type *of, char *value,
         if (to > WORD) scan_plain(of->other_refs, value, visit, context);
         return;
     }
-    for (const field *each = of->fields, *end = each + of->field_count; each < end; each++) {
+    for (const field *each = of->fields, *end = fields_end(of); each != end; each++) {
         size_t stride = each->stride, offset = each->offset;
         size_t stop = each->count == TO_THE_END ? to : min_size(to, offset + each->count * stride);
         if (from > offset) offset += round_up(from - offset, stride);

@@ -16,7 +16,7 @@ static size_t class_size(size_t size_class) {
 static uint64_t plain_reference_mask(const type *of, size_t extent) {
     if (of->trace || extent > 64 * WORD) return 0;
     uint64_t mask = 0;
-    for (const field *each = of->fields; each < of->fields + of->field_count; each++) {
+    for (const field *each = of->fields; each != fields_end(of); each++) {
         if (each->kind != TN_FIELD_REFERENCE) return 0;
         size_t offset = each->offset;
         for (size_t i = 0; i < each->count && offset < extent; i++, offset += each->stride) {

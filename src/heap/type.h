@@ -99,6 +99,11 @@ static inline const type *type_from(tn_type handle) { return (const type *)handl
 static inline bool type_is_array(const type *of) { return of->info.element_size != 0; }
 static inline bool type_is_leaf(const type *of) { return !of->field_count && !of->trace; }
 
+/* With no fields there is no array, and even zero may not be added to NULL. */
+static inline const field *fields_end(const type *of) {
+    return (const field *)((uintptr_t)of->fields + of->field_count * sizeof(field));
+}
+
 /* The size of an object, or SIZE_MAX if that overflows. */
 static inline size_t type_size(const type *of, size_t length) {
     size_t size;

@@ -80,7 +80,7 @@ static size_t object_name(snapshot *self, cell_ref cell) {
 }
 
 static const field *field_at(const type *of, size_t offset) {
-    for (const field *each = of->fields; each < of->fields + of->field_count; each++) {
+    for (const field *each = of->fields; each != fields_end(of); each++) {
         size_t distance = offset - each->offset;
         if (!distance || (offset > each->offset && each->count != 1 &&
                           distance % each->stride == 0 && distance / each->stride < each->count))

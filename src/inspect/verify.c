@@ -150,7 +150,7 @@ static void check_weak(void *context, const weak_slot *weak) {
 
 static void check_value(verifier *self, const type *of, char *value, size_t size) {
     self->type = of;
-    for (const field *each = of->fields; each < of->fields + of->field_count; each++) {
+    for (const field *each = of->fields; each != fields_end(of); each++) {
         self->field = each;
         for (size_t i = 0; i < each->count && each->offset + i * each->stride < size; i++) {
             char *slot = value + each->offset + i * each->stride;
