@@ -20,7 +20,17 @@
 #define NOINLINE __attribute__((noinline))
 #endif
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
+#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define THREADS_SANITIZED 1
+#else
+#define THREADS_SANITIZED 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || THREADS_SANITIZED
 #define SANITIZED 1
 #else
 #define SANITIZED 0

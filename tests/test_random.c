@@ -8,7 +8,7 @@ static void run_mutators(tn_options options, unsigned threads, size_t steps) {
         options.verify = true;
         options.manual_finalizers = threads == 1 && seed % 2;
         round_begin(&(round_plan){.options = options,
-                                  .features = USE_ALL & ~USE_FORK,
+                                  .features = USE_ALL,
                                   .threads = threads,
                                   .precise = seed % 2 ? 0x55 : 0xaa,
                                   .steps = stress ? steps / 8 : steps,

@@ -22,7 +22,7 @@ static inline uint64_t dice_next(dice *from) {
 
 /* A number below `bound`. It takes as few bytes of a script as can give any such number. */
 static inline size_t roll(dice *from, size_t bound) {
-    if (!from->left) return (size_t)(dice_next(from) % bound);
+    if (!from->script || !from->left) return (size_t)(dice_next(from) % bound);
     size_t number = 0;
     for (size_t most = bound - 1; most && from->left; most >>= 8, from->left--)
         number = number << 8 | *from->script++;

@@ -42,6 +42,7 @@ void use_class(model *state) {
     tn_store(self, &class->constants[0], new_node((long)memory));
     tn_store(self, &class->statics[1], longer->object);
     Thing *thing = *kept = tn_instance_new(self, class);
+    if (!thing) abort();
     tn_init(&thing->field, list->object);
     thing->number = number;
     tn_scope_close(self, scope);

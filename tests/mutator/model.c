@@ -58,12 +58,11 @@ static const operation operations[] = {
     {fork_and_go_on, 1, USE_FORK},
 };
 
-/* One of the first `count`. A fuzzer's script is short, so it chooses without the weights. */
+/* One of the first `count`. A fuzzer's script is short, so a byte of it can name a rare one. */
 static void operate(model *state, size_t count) {
-    const operation *chosen = operations;
-    if (state->dice.left) {
-        chosen += below(state, count);
-    } else {
+    size_t named = state->dice.left ? below(state, 256) : count;
+    const operation *chosen = operations + (named < count ? named : 0);
+    if (named >= count) {
         size_t total = 0;
         for (size_t i = 0; i < count; i++) total += operations[i].weight;
         for (size_t left = below(state, total); left >= chosen->weight; chosen++)
@@ -72,9 +71,9 @@ static void operate(model *state, size_t count) {
     if (!(chosen->needs & ~state->round->plan.features)) chosen->run(state);
 }
 
-/* These choices are many, so they are not taken from a script. */
+/* These choices are many, so they are not taken from a script, which also gets fewer. */
 void change_graph(model *state, size_t most_steps) {
-    size_t steps = below(state, most_steps + 1);
+    size_t steps = below(state, (state->dice.script ? most_steps / 8 : most_steps) + 1);
     dice outer = state->dice;
     state->dice = (dice){.state = dice_next(&outer)};
     while (steps--) operate(state, GRAPH_OPERATIONS);

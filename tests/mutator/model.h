@@ -11,12 +11,6 @@
 #define COUNT(place, amount) __atomic_add_fetch(&(place), amount, __ATOMIC_SEQ_CST)
 #define READ(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 
-#ifdef __SANITIZE_THREAD__
-#define THREADS_SANITIZED 1
-#else
-#define THREADS_SANITIZED 0
-#endif
-
 /* The slots of the board, an array that all threads write. */
 enum {
     BOARD_LISTS = 0,
@@ -84,7 +78,7 @@ static inline size_t below(model *state, size_t bound) { return roll(&state->dic
 /* ---- model.c ---- */
 
 /* A thread's body. */
-void *run_model(void *state);
+void *run_model(void *argument);
 
 /* Up to this many operations on the thread's own graph, from inside another operation. */
 void change_graph(model *state, size_t most_steps);

@@ -67,7 +67,6 @@ round_plan plan_round(dice *choices, unsigned most_threads, size_t most_steps) {
     plan.threads = roll(choices, 3) ? 1 + (unsigned)roll(choices, most_threads) : 1;
     plan.precise = ~(unsigned)roll(choices, 1U << MOST_MUTATORS);
     if (roll(choices, 2)) plan.features = (unsigned)roll(choices, USE_ALL + 1);
-    plan.features &= ~(unsigned)USE_FORK;
 
     /* Under stress, the whole heap is collected and checked again every few steps. */
     size_t stress = plan.options.stress;
