@@ -104,6 +104,27 @@ TEST(a_full_compaction_leaves_the_free_space_in_one_run) {
     assert_int_equal(stats().committed_bytes, stats().used_bytes);
 }
 
+/* The hashes of the first blocks to move take some of the room that was planned for the last. */
+TEST(compaction_at_the_limit_finishes_though_side_tables_grow) {
+    enum { NODES = 50000 };
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE, .gear = TN_GEAR_IN_PLACE);
+    build_list(&roots[1], NODES);
+    build_list(&roots[0], NODES);
+    uint32_t sum = 0;
+    for (Node *node = roots[0]; node; node = node->left) sum += tn_hash(self, node);
+    roots[1] = NULL;
+    tn_collect(self);
+    tn_collect(self);
+    side_trim(&heap->space.notes.side);
+    assert_true(tn_set_max_heap(self, stats().used_bytes + 8 * BLOCK_COST));
+    tn_compact(self);
+    assert_true(stats().compacted_bytes > 0);
+    check_list(roots[0], NODES);
+    for (Node *node = roots[0]; node; node = node->left) sum -= tn_hash(self, node);
+    assert_int_equal(sum, 0);
+    assert_in_range(stats().committed_bytes, 0, stats().max_heap);
+}
+
 TEST(compaction_works_around_a_pinned_object) {
     OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE);
     long count = fragment(30000, 10);

@@ -5,7 +5,8 @@ static void next_hole(space *objects, spin_lock *lock, tn_buffer *to, bin *owner
     while (!lease_advance(objects, to, owner->cell_count)) {
         spin_acquire(lock);
         lease_close(objects, to);
-        if (!lease_old(objects, to, owner, left, 0)) FATAL("compaction ran out of room");
+        if (!lease_old(objects, to, owner, left, EVEN_OVER_THE_LIMIT))
+            FATAL("compaction ran out of addresses");
         spin_release(lock);
     }
 }

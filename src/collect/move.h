@@ -15,7 +15,9 @@ static inline bool block_must_stay(const space *objects, const block *head) {
 }
 
 /* Copies the objects in `cells`, one of the block's bitmaps, into holes or new blocks, for which
- * the caller has made sure of room. `lock` stands in for the space's. Returns the bytes moved. */
+ * the caller has found room. Notes that follow their objects may since have taken that, as may a
+ * thread that attaches, so the limit is not enforced. `lock` stands in for the space's. Returns the
+ * bytes moved. */
 INTERNAL size_t evacuate(space *objects, spin_lock *lock, block *from, const uint64_t *cells);
 
 /* Its context is the block map. */

@@ -14,8 +14,8 @@ static void pack(pause_state *now) {
     side_trim(&heap->space.notes.side);
     now->event.compacted = true;
     now->event.compacted_bytes += compact_fully(&heap->world, &heap->crew);
-    if (now->request.kind == COLLECT_PACK && now->request.cause == CAUSE_REQUEST)
-        pool_trim(&heap->space.pool, 0);
+    bool requested = now->request.kind == COLLECT_PACK && now->request.cause == CAUSE_REQUEST;
+    pool_trim(&heap->space.pool, requested ? 0 : heap->space.pool.limit);
     heap->swept_room = pool_room(&heap->space.pool);
     now->event.phase_ns[TN_PHASE_COMPACT] += os_nanoseconds() - started;
 }

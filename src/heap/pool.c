@@ -138,7 +138,8 @@ size_t pool_extend(pool *blocks, block *head, size_t from, size_t bytes) {
 }
 
 block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
-    if (pool_cost(bytes) + reserve > pool_room(blocks)) return NULL;
+    if (reserve != EVEN_OVER_THE_LIMIT && pool_cost(bytes) + reserve > pool_room(blocks))
+        return NULL;
     if (blocks->quarantine && blocks->committed - blocks->used > MOST_IN_QUARANTINE)
         pool_rewind(blocks);
     zone *area = &blocks->zones[kind];

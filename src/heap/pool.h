@@ -68,6 +68,9 @@ static inline size_t pool_cost(size_t bytes) {
     return round_up(bytes, pool_page()) + divide_up(bytes, BLOCK_SIZE) * sizeof(block);
 }
 
+/* As a reserve: for work that cannot stop, and is about to free as much as it takes. */
+#define EVEN_OVER_THE_LIMIT SIZE_MAX
+
 /* The lowest free blocks that hold `bytes`, or NULL if that would leave less than `reserve` bytes
  * under the limit. It commits the first step of them, and pool_extend each of the others. A block
  * that is committed has its `start`, `head` and `dirty` set. */
