@@ -11,7 +11,9 @@ static void run_mutators(tn_options options, unsigned threads, size_t steps) {
                                   .features = USE_ALL,
                                   .threads = threads,
                                   .precise = seed % 2 ? 0x55 : 0xaa,
-                                  .steps = stress ? steps / 8 : steps,
+                                  .steps = steps / (stress      ? 8
+                                                    : SANITIZED ? 2
+                                                                : 1),
                                   .longest_list = 500});
         run_wave(&(dice){.state = seed * steps + options.eden_size + options.gear});
         assert_true(stats().young_collections > 0 && stats().full_collections > 0);

@@ -2,6 +2,8 @@
  * has just run, and must have found everything. */
 #include "model.h"
 
+#include <poll.h>
+
 typedef struct comparison {
     model *state;
     bool exact;
@@ -70,8 +72,22 @@ static void compare_graphs(model *state, bool exact, size_t finalized) {
     free(now.stack);
 }
 
-static void check_queue(model *state) {
-    for (tn_ref *ref; (ref = tn_queue_poll(self, state->queue->object));) {
+static bool queue_is_readable(const model *state) {
+    struct pollfd watched = {tn_queue_descriptor(self, state->queue->object), POLLIN, 0};
+    assert_true(watched.fd >= 0);
+    return poll(&watched, 1, 0) == 1;
+}
+
+static tn_ref *next_queued(model *state, bool exact) {
+    bool readable = exact && queue_is_readable(state);
+    tn_ref *ref = state->step % 3 ? tn_queue_poll(self, state->queue->object)
+                                  : tn_queue_wait(self, state->queue->object, 1);
+    if (exact) assert_int_equal(readable, ref != NULL);
+    return ref;
+}
+
+static void check_queue(model *state, bool exact) {
+    for (tn_ref *ref; (ref = next_queued(state, exact));) {
         uint32_t id = (uint32_t)(uintptr_t)tn_ref_value(self, ref);
         shadow *known = &state->shadows[id];
         if (known->queued || !known->has_queue || tn_ref_get(self, ref))
@@ -155,7 +171,7 @@ void check_graph(model *state) {
     bool exact = maybe_collect(state) && state->alone;
     shadows_judge(state->shadows, state->next_id, state->root_ids, MODEL_ROOTS);
     if (exact) check_survivors(state);
-    check_queue(state);
+    check_queue(state, exact);
 
     while (state->alone && tn_run_finalizers(self, (tn_order)below(state, 2), SIZE_MAX)) continue;
     size_t finalized = state->collected;

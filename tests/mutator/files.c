@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char FRAME_NAME[] = "the random mutator";
+static const char FRAME_NAME[] = "the random mutator", BOARD_NAME[] = "the board";
 
 static void name_file(char *path, const char *name) {
     (void)snprintf(path, PATH_MAX, "%s/%s", this_round.folder, name);
@@ -32,7 +32,14 @@ static const char *name_frame(tn_thread *thread, size_t depth, void *data) {
     return depth ? NULL : FRAME_NAME;
 }
 
-void name_frames(void) { tn_set_names(heap, &(tn_names){.frame = name_frame}); }
+static const char *name_object(const void *object, tn_type type, void *data) {
+    (void)type, (void)data;
+    return object == this_round.board ? BOARD_NAME : NULL;
+}
+
+void set_names(void) {
+    tn_set_names(heap, &(tn_names){.object = name_object, .frame = name_frame});
+}
 
 /* Reads a file of JSON, which must be whole, and removes it. The caller frees the text. */
 static char *take_file(const char *path) {
@@ -73,6 +80,7 @@ void write_snapshot_now(model *state) {
     for (uint32_t id = 1; id <= state->next_id; id++)
         reachable += state->shadows[id].reach == REACH_STRONGLY;
     char *text = write_and_take(state, tn_write_snapshot);
+    assert_contains(text, BOARD_NAME);
     assert_contains(text, key);
     assert_true(strtoul(strstr(text, key) + strlen(key), NULL, 10) > reachable);
     free(text);

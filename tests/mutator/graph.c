@@ -185,6 +185,29 @@ void change_map(model *state) {
     tn_scope_close(self, scope);
 }
 
+static void change_ephemeron(model *state, const Object *wrapper, Object *value) {
+    if (tn_ephemeron_set_value(self, (tn_ephemeron *)wrapper->words[0], value)) {
+        state->shadows[wrapper->id].targets[1] = value ? value->id : 0;
+    } else {
+        assert_null(object_get(wrapper, 0));
+    }
+}
+
+void change_reference(model *state) {
+    Object *wrapper = find(state, SHAPE_SOFT_REF, SHAPE_EPHEMERON);
+    if (!wrapper) return;
+    if (wrapper->shape == SHAPE_EPHEMERON) {
+        change_ephemeron(state, wrapper, wander(state));
+        return;
+    }
+    tn_ref *ref = (tn_ref *)wrapper->words[0];
+    const Object *target = object_get(wrapper, 0);
+    if (target) assert_true(tn_ref_refers_to(self, ref, target));
+    tn_ref_clear(self, ref);
+    assert_true(tn_ref_refers_to(self, ref, NULL));
+    state->shadows[wrapper->id].targets[0] = 0;
+}
+
 void copy_slots(model *state) {
     Object *to = find(state, SHAPE_ARRAY, SHAPE_WEAK_FIELDS);
     tn_type element = to ? shape_element(to->shape) : NULL;

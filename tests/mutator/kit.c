@@ -18,6 +18,7 @@ static void check_instance(const model *state, const Thing *thing) {
     assert_int_equal(checked_length(class->statics[1]), 5);
     assert_int_equal(checked_length(tn_loader_object(class->loader)), 3);
     assert_int_equal(*(long *)((Node *)class->constants[0])->value, thing->number);
+    assert_ptr_equal(*(void **)((Node *)class->constants[1])->value, thing->field);
     assert_ptr_equal(tn_symbol_new(self, on_board(state, BOARD_AREA), name, length), class->name);
 }
 
@@ -41,10 +42,12 @@ void use_class(model *state) {
     *memory = number;
     tn_store(self, &class->constants[0], new_node((long)memory));
     tn_store(self, &class->statics[1], longer->object);
-    Thing *thing = *kept = tn_instance_new(self, class);
-    if (!thing) abort();
-    tn_init(&thing->field, list->object);
-    thing->number = number;
+    void **added = tn_class_add_constant(self, class);
+    tn_store(self, added, list->object);
+    tn_store(self, &class->constants[1], new_node((long)added));
+    *kept = tn_instance_new(self, class);
+    assert_non_null(*kept);
+    if (*kept) *(Thing *)*kept = (Thing){class, list->object, number};
     tn_scope_close(self, scope);
 }
 
@@ -58,36 +61,54 @@ static tn_frame_map map_frame(const tn_frame *frame) {
     return (tn_frame_map){.references = references};
 }
 
-static void set_local(const tn_stack *stack, uint32_t index, tn_slot value) {
-    if (stack->tagged) tn_set(stack->top, index, value, index != ID_SLOT);
-    stack->top->slots[index] = value;
+static void set_local(tn_frame *frame, uint32_t index, tn_slot value) {
+    if (frame->tag_words) tn_set(frame, index, value, index != ID_SLOT);
+    frame->slots[index] = value;
+}
+
+static void fill_frame(tn_frame *frame, Object *object) {
+    set_local(frame, OBJECT_SLOT, (tn_slot){.reference = object});
+    set_local(frame, ID_SLOT, (tn_slot){.integer = object ? object->id : 0});
+    set_local(frame, TEMPORARY_SLOT, (tn_slot){.reference = NULL});
+    frame->pc = NULL;
+    if (!frame->tag_words) return;
+    if (frame->operand_count) tn_pop(frame);
+    tn_push(frame, frame->slots[OBJECT_SLOT], true);
+}
+
+static void change_lower_frame(model *state, tn_stack *stack) {
+    tn_frame *frame = stack->top;
+    for (size_t depth = below(state, 200); depth && frame; depth--) frame = frame->caller;
+    if (!frame) return;
+    tn_frame_reopen(stack, frame);
+    fill_frame(frame, wander(state));
 }
 
 /* Some frames also have the object in a local handle, and in an instance of their own. */
 static bool push_frame(model *state, tn_stack *stack) {
     tn_class *class = state->instances[0] ? ((Thing *)state->instances[0])->class : NULL;
-    tn_frame *frame = tn_frame_push(stack, NULL, class, LOCALS, (uint32_t)below(state, 40));
+    tn_frame *frame = tn_frame_push(stack, NULL, class, LOCALS, 1 + (uint32_t)below(state, 40));
     if (!frame) return false;
     Object *object = wander(state);
-    set_local(stack, OBJECT_SLOT, (tn_slot){.reference = object});
-    set_local(stack, ID_SLOT, (tn_slot){.integer = object ? object->id : 0});
-    set_local(stack, TEMPORARY_SLOT, (tn_slot){.reference = NULL});
+    fill_frame(frame, object);
     if (!class || below(state, 4)) return true;
     frame->pc = tn_local_new(stack, object);
     Thing *temporary = tn_frame_instance_new(stack, class, 0);
     tn_store(self, &temporary->field, frame->slots[OBJECT_SLOT].reference);
-    set_local(stack, TEMPORARY_SLOT, (tn_slot){.reference = temporary});
+    set_local(frame, TEMPORARY_SLOT, (tn_slot){.reference = temporary});
     return true;
 }
 
 static void pop_frame(tn_stack *stack) {
-    const tn_frame *frame = stack->top;
+    tn_frame *frame = stack->top;
     const Object *object = frame->slots[OBJECT_SLOT].reference;
     const Thing *temporary = frame->slots[TEMPORARY_SLOT].reference;
     assert_int_equal(object ? object->id : 0, frame->slots[ID_SLOT].integer);
     if (object) object_check(object);
     if (temporary) assert_ptr_equal(temporary->field, object);
     if (frame->pc) assert_ptr_equal(((const tn_handle *)frame->pc)->object, object);
+    if (frame->tag_words) assert_ptr_equal(tn_pop(frame).reference, object);
+    if (temporary) tn_locals_free(stack, NULL);
     tn_frame_pop(stack);
 }
 
@@ -96,7 +117,9 @@ void use_stack(model *state) {
     assert_non_null(stack);
     for (size_t swings = below(state, 4); swings; swings--) {
         for (size_t left = below(state, 250); left && push_frame(state, stack); left--) continue;
-        change_graph(state, 200);
+        change_graph(state, 100);
+        change_lower_frame(state, stack);
+        change_graph(state, 100);
         for (size_t left = below(state, 150); left && stack->top; left--) pop_frame(stack);
     }
     while (stack->top) pop_frame(stack);
@@ -139,8 +162,10 @@ void use_monitor(model *state) {
     counter->value = value + 1;
     assert_int_equal(COUNT(state->round->increments, 1), counter->value);
     assert_true(tn_monitor_notify(self, monitors, counter, below(state, 2)));
-    for (int depth = 2; depth >= 0; depth--)
-        assert_int_equal(tn_monitor_exit(self, monitors, counter), depth > 0);
+    assert_true(tn_monitor_exit(self, monitors, counter));
+    assert_true(below(state, 8) ? tn_monitor_exit(self, monitors, counter)
+                                : tn_monitor_exit_all(self, monitors) == 1);
+    assert_false(tn_monitor_is_held(self, monitors, counter));
 }
 
 /* ---- Counted objects ---- */

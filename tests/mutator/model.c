@@ -19,7 +19,7 @@ typedef struct operation {
     unsigned needs;
 } operation;
 
-enum { GRAPH_OPERATIONS = 11 };
+enum { GRAPH_OPERATIONS = 12 };
 
 /* Those that collect are rare, so that most markings run their course beside the program. */
 static const operation operations[] = {
@@ -33,6 +33,7 @@ static const operation operations[] = {
     {write_then_tell, 600, 0},
     {change_map, 400, 0},
     {change_root, 300, 0},
+    {change_reference, 200, 0},
     {write_for_a_while, 100, 0},
     {check_graph, 1, 0},
     {trade_list, 300, USE_THREADS},

@@ -97,6 +97,7 @@ void change_slot(model *state);
 void change_root(model *state);
 void change_notes(model *state);
 void change_map(model *state);
+void change_reference(model *state);
 void copy_slots(model *state);
 void write_then_tell(model *state);
 void write_for_a_while(model *state);
@@ -150,7 +151,7 @@ void use_counted(model *state);
 /* Before the heap is made, and after it is destroyed. */
 void prepare_files(void);
 void check_and_remove_files(void);
-void name_frames(void);
+void set_names(void);
 
 void write_snapshot_now(model *state);
 void write_profile_now(model *state);

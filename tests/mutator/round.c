@@ -19,7 +19,7 @@ void round_begin(const round_plan *plan) {
     open_heap(this_round.options, plan->options.verify ? PRECISE : UNVERIFIED);
     tn_on_collection(heap, count_pause, NULL);
     tn_on_exhaustion(heap, on_exhaustion, NULL);
-    name_frames();
+    set_names();
     define_shapes();
     assert_non_null(TN_ADD_ROOT(heap, this_round.board));
     this_round.counted_type = TN_DEFINE(heap, Link, next);

@@ -49,13 +49,17 @@ void clear_lists(void) {
 
 typedef struct visit {
     bool precise, detaches, collects, finished;
+    tn_alarm leaving;
     tn_global *gift;
     void *list;
 } visit;
 
 static void *pay_visit(void *argument) {
     visit *plan = argument;
-    self = plan->precise ? tn_attach_precise(heap) : tn_attach(heap);
+    tn_thread *(*attach)(tn_heap *) = plan->precise ? tn_attach_precise : tn_attach;
+    self = attach(heap);
+    assert_ptr_equal(attach(heap), self);
+    tn_detach(self);
     assert_ptr_equal(tn_current(heap), self);
     assert_non_null(TN_ADD_THREAD_ROOT(self, plan->list));
     build_list(&plan->list, 100);
@@ -63,6 +67,7 @@ static void *pay_visit(void *argument) {
     if (plan->collects) tn_collect_young(self);
     plan->gift = tn_global_new(self, plan->list);
     __atomic_store_n(&plan->finished, true, __ATOMIC_RELEASE);
+    tn_alarm_raise(&plan->leaving);
     if (plan->detaches) tn_detach(self);
     return NULL;
 }
@@ -72,10 +77,12 @@ static visit plan_visit(model *state) {
     return (visit){.precise = bits & 1, .detaches = bits & 2, .collects = bits & 4};
 }
 
-static void end_visit(pthread_t visitor, const visit *plan) {
-    join_thread(visitor);
+static void end_visit(pthread_t visitor, visit *plan) {
+    assert_true(tn_alarm_wait(self, &plan->leaving, TN_FOREVER));
     check_list(tn_global_get(self, plan->gift), 100);
     tn_global_free(self, plan->gift);
+    join_thread(visitor);
+    assert_true(tn_alarm_clear(&plan->leaving));
 }
 
 void host_visitor(model *state) {
