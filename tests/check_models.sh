@@ -1,27 +1,44 @@
 #!/bin/sh
-# check_models.sh BUILD: Spin finds no fault in each model, and finds each fault that its header lists.
+# check_models.sh BUILD [MODEL...]: Spin finds no fault in each model, and finds each fault that the model
+# lists. The code that the models quote is still in the source.
 set -eu
-models=$PWD/tests/models
+source=$PWD
 mkdir -p "$1/models"
 cd "$1/models"
+shift
+[ $# != 0 ] || set -- "$source"/tests/models/*.pml
 
-# errors MODEL [DEFINE]: prints how many errors Spin finds. Liveness is checked under weak fairness.
+fail() { echo "$*" >&2 && exit 1; }
+
+sed -En 's,.*/\* ((src|include)/[^ :]*): (.*) \*/$,\1 \3,p' "$source"/tests/models/* | while read -r file code; do
+    grep -qF -- "$code" "$source/$file" || fail "a model in tests/models describes code that $file no longer has: $code"
+done
+
+# errors FAULT: prints how many errors Spin finds. A search that outgrows its bounds has found nothing.
 errors() {
-    rm -f pan pan.c result
-    spin ${2:+"$2"} -a "$models/$1" >/dev/null
-    cc -O1 -w -DNFAIR=3 pan.c -o pan
-    search=
-    ! grep -q '^ltl' "$models/$1" || search='-a -f'
     # shellcheck disable=SC2086 # two flags, or none
-    ./pan -m100000 $search >result
-    ! grep -q 'max search depth too small' result || { echo "$1: the search was cut short" >&2 && exit 1; }
+    FAULT=$1 ./pan -m100000 -w20 -n $search >result
+    ! grep -E 'max search depth too small|invalid array index|VECTORSZ|out of memory' result >&2 ||
+        fail "$model: the search was cut short"
     sed -n 's/.*errors: //p' result
 }
 
-for model in safepoint.pml marking.pml; do
-    found=$(errors $model)
-    [ "$found" = 0 ] || { cat result && exit 1; }
-    grep -o -- '-D[A-Z_]*' "$models/$model" | while read -r fault; do
-        [ "$(errors $model "$fault")" = 1 ] || { echo "$model does not catch $fault" && exit 1; }
+for model; do
+    rm -f pan pan.c
+    spin -a "$model" >result || fail "$(cat result)"
+    # Liveness is checked under weak fairness. Only that search is long enough to repay the optimiser.
+    search='' flags='-O0 -DSAFETY'
+    ! grep -q '^ltl' "$model" || search='-a -f' flags='-O1 -DNFAIR=3'
+    # shellcheck disable=SC2086 # two flags
+    cc -w $flags pan.c -o pan
+    [ "$(errors 0)" = 0 ] || fail "$model: $(cat result)"
+
+    faults=$(sed -n '/^mtype = {/,/^}/s/^ *\([A-Z_]*\),.*/\1/p' "$model" | tac)
+    [ -n "$faults" ] || fail "$model lists no fault"
+    number=0
+    for fault in $faults; do
+        number=$((number + 1))
+        [ "$(errors $number)" = 1 ] || fail "$model does not catch $fault"
     done
+    echo "${model##*/}: sound, and $number faults found"
 done

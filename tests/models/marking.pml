@@ -3,10 +3,19 @@
  * A program with two registers rewires a few objects with one slot each, and makes new young ones. A
  * marker works beside it. Pauses come at any time, even between a store and its barrier, and may promote
  * and may try to close the cycle. Checked: when a cycle closes, every old object that can be reached is
- * marked; and once the program rests, the cycle does close.
- *
- * Each of these must break it: -DNO_BARRIER, -DNO_FLUSH, -DNO_RESCAN_OF_ROOTS, -DNO_SCAN_OF_YOUNG,
- * -DPROMOTE_WHITE, -DNO_SCAN_OF_REMEMBERED, -DNO_KEEP_ALIVE. */
+ * marked; and once the program rests, the cycle does close. Memory is sequentially consistent here;
+ * barrier.pml, newborn.pml and list.pml have the orders. */
+mtype = {
+    NO_BARRIER,
+    NO_FLUSH,
+    NO_RESCAN_OF_ROOTS,
+    NO_SCAN_OF_YOUNG,
+    PROMOTE_WHITE,
+    NO_SCAN_OF_REMEMBERED,
+    NO_KEEP_ALIVE,
+};
+#include "fault.inc"
+
 #define OBJECTS 4 /* object 0 is null, and the last starts out unallocated */
 #define STEPS 4
 
@@ -41,9 +50,7 @@ end: do
            a = 0; b = 0
        };
        atomic {
-#ifndef NO_BARRIER
-           logged[in_barrier] = in_barrier != 0;
-#endif
+           logged[in_barrier] = in_barrier && fault != NO_BARRIER;
            in_barrier = 0
        }
     od
@@ -70,6 +77,7 @@ inline check_from(root) {
 active proctype collector() {
     byte i, at;
     atomic {
+        choose_fault();
         slot[1] = 2; slot[2] = 3; reg[0] = 1;
         if :: reg[1] = 2 :: skip fi;
         shade(reg[0]); shade(reg[1]);
@@ -78,29 +86,19 @@ active proctype collector() {
     do
     :: atomic {
            !marker_busy ->
-#ifndef NO_FLUSH
-           for (i : 1 .. OBJECTS) { if :: logged[i] -> shade(i); logged[i] = false :: else fi };
-#endif
+           for (i : 1 .. OBJECTS) { if :: logged[i] && fault != NO_FLUSH -> shade(i); logged[i] = false :: else fi };
            if
            :: young[OBJECTS] -> young[OBJECTS] = false;
-#ifndef PROMOTE_WHITE
-              shade(OBJECTS)
-#endif
+              if :: fault != PROMOTE_WHITE -> shade(OBJECTS) :: else fi
            :: young[OBJECTS] -> young[OBJECTS] = false; /* handed over white */
-#ifndef NO_SCAN_OF_REMEMBERED
-              for (i : 1 .. OBJECTS) { if :: marked[i] && slot[i] == OBJECTS -> shade(OBJECTS) :: else fi }
-#endif
+              for (i : 1 .. OBJECTS) {
+                  if :: marked[i] && slot[i] == OBJECTS && fault != NO_SCAN_OF_REMEMBERED -> shade(OBJECTS) :: else fi
+              }
            :: skip
            fi;
-#ifndef NO_SCAN_OF_YOUNG
-           if :: young[OBJECTS] -> at = slot[OBJECTS]; shade(at) :: else fi;
-#endif
-#ifndef NO_RESCAN_OF_ROOTS
-           shade(reg[0]); shade(reg[1]);
-#endif
-#ifndef NO_KEEP_ALIVE
-           shade(in_barrier);
-#endif
+           if :: young[OBJECTS] && fault != NO_SCAN_OF_YOUNG -> at = slot[OBJECTS]; shade(at) :: else fi;
+           if :: fault != NO_RESCAN_OF_ROOTS -> shade(reg[0]); shade(reg[1]) :: else fi;
+           if :: fault != NO_KEEP_ALIVE -> shade(in_barrier) :: else fi;
            closed = !anything_grey;
            if :: closed -> check_from(reg[0]); check_from(reg[1]) :: else fi;
            i = 0; at = 0

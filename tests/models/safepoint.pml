@@ -2,10 +2,15 @@
  *
  * Two threads touch the heap, poll, block in safe regions and ask for pauses, in any order. A signal may
  * stop one between any two steps, unless it is in the library. Checked: nobody touches the heap during a
- * pause, and nobody sleeps for ever.
- *
- * Each of these must break it: -DNO_WAKE_ON_STOP, -DNO_WAKE_ON_RESUME, -DRESUME_WITHOUT_CAS,
- * -DNO_DEFERRAL. */
+ * pause, and nobody sleeps for ever. Memory is sequentially consistent here; handshake.pml has the orders. */
+mtype = {
+    NO_WAKE_ON_STOP,
+    NO_WAKE_ON_RESUME,
+    RESUME_WITHOUT_CAS,
+    NO_DEFERRAL,
+};
+#include "fault.inc"
+
 #define THREADS 2
 #define STOPPED 1
 #define REQUESTED 2
@@ -25,18 +30,13 @@ inline futex_wake(i) { atomic { thread_asleep[i] = false; collector_asleep[i] = 
 
 inline set_stopped() {
     atomic { seen = status[me]; status[me] = seen | STOPPED };
-#ifndef NO_WAKE_ON_STOP
-    if :: seen & REQUESTED -> futex_wake(me) :: else fi
-#endif
+    if :: (seen & REQUESTED) && fault != NO_WAKE_ON_STOP -> futex_wake(me) :: else fi
 }
 
 inline run_again() {
     do
-#ifdef RESUME_WITHOUT_CAS
-    :: !(status[me] & REQUESTED) -> status[me] = status[me] & ~STOPPED; break
-#else
+    :: fault == RESUME_WITHOUT_CAS && !(status[me] & REQUESTED) -> status[me] = status[me] & ~STOPPED; break
     :: atomic { status[me] == STOPPED -> status[me] = 0 }; break
-#endif
     :: atomic { status[me] & REQUESTED -> seen = status[me] }; futex_wait(me, thread_asleep[me])
     od
 }
@@ -62,24 +62,20 @@ inline pause() {
     pausing = false;
     for (other : 0 .. THREADS - 1) {
         status[other] = status[other] & ~REQUESTED;
-#ifndef NO_WAKE_ON_RESUME
-        futex_wake(other)
-#endif
+        atomic { if :: fault != NO_WAKE_ON_RESUME -> futex_wake(other) :: else fi }
     };
     world_locked = false;
     run_again()
 }
 
-active [THREADS] proctype thread() {
-    byte me = _pid, seen, other, turns;
+proctype thread(byte me) {
+    byte seen, other, turns;
     do
     :: turns < 3 -> turns++;
        if
        :: assert(!pausing); take_signal(); assert(!pausing)
        :: half_done++;
-#ifdef NO_DEFERRAL
-          take_signal();
-#endif
+          if :: fault == NO_DEFERRAL -> take_signal() :: else fi;
           assert(!pausing); half_done--; take_signal()
        :: poll()
        :: set_stopped(); run_again()
@@ -89,3 +85,5 @@ active [THREADS] proctype thread() {
     od;
     set_stopped() /* it leaves */
 }
+
+init { atomic { choose_fault(); run thread(0); run thread(1) } }
