@@ -10,7 +10,7 @@ shift
 
 fail() { echo "$*" >&2 && exit 1; }
 
-sed -En 's,.*/\* ((src|include)/[^ :]*): (.*) \*/$,\1 \3,p' "$source"/tests/models/* | while read -r file code; do
+sed -En 's,.*/\* ((src|include|jvm)/[^ :]*): (.*) \*/$,\1 \3,p' "$source"/tests/models/* | while read -r file code; do
     grep -qF -- "$code" "$source/$file" || fail "a model in tests/models describes code that $file no longer has: $code"
 done
 

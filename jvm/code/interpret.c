@@ -254,7 +254,7 @@ STORE_A:
         SAVE();
         throw_new(t, "ArrayStoreException", "%s", java_name(t, result.object->class));
     }
-    tn_store(gc, &ELEMENTS(Object *, B.array)[C.integer], result.object);
+    tn_store(gc, &ELEMENTS(Object *, B.array)[C.integer], released(result.object));
     NEXT();
 LENGTH:
     CHECK_NULL(B.array);
@@ -272,7 +272,7 @@ LENGTH:
     PUT(PUT_J, int64_t)
 PUT_A:
     CHECK_NULL(B.object);
-    tn_store(gc, &IN_OBJECT(Object *), C.object);
+    tn_store(gc, &IN_OBJECT(Object *), released(C.object));
     NEXT();
     COMPUTE(GET_STATIC_I, of_integer(*(int32_t *)pc->pointer))
     COMPUTE(GET_STATIC_J, of_integer(*(int64_t *)pc->pointer))
@@ -283,7 +283,7 @@ PUT_STATIC_J:
     *(int64_t *)pc->pointer = C.integer;
     NEXT();
 PUT_STATIC_A:
-    tn_store(gc, (Object **)pc->pointer, C.object);
+    tn_store(gc, (Object **)pc->pointer, released(C.object));
     NEXT();
 GET_SLOWLY:
     CHECK_NULL(pc->b == NO_SLOT || B.object);

@@ -25,7 +25,7 @@ static void copy_elements(Thread *t, const Value *to, int64_t to_index, const Va
         void *target = element_at(to->array, to_index + start),
              *source = element_at(from->array, from_index + start);
         is_reference_type(type)
-            ? tn_copy(t->gc, target, source, (size_t)slice, tn_reference_type(vm.heap))
+            ? tn_copy(t->gc, target, released(source), (size_t)slice, tn_reference_type(vm.heap))
             : (void)memmove(target, source, (size_t)slice * size_of_type(type));
     }
 }

@@ -197,6 +197,13 @@ size_t size_of_type(char type);
 Value load_value(char type, const void *place);
 void store_value(Thread *t, char type, void *place, Value value);
 
+/* For a reference that is about to be stored. Java lets another thread get it by a race, and that
+ * thread must still see the object's class, its final fields, and the state of its block. */
+static inline void *released(const void *object) {
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return (void *)(uintptr_t)object;
+}
+
 /* The same, as the bytecodes would: for volatile fields and referents too. */
 Value get_field(Thread *t, const Field *field, Object *holder);
 void put_field(Thread *t, const Field *field, const Value *holder, const Value *value);
@@ -215,9 +222,10 @@ static inline void *known_field(Object *holder, const char *name, uint32_t *offs
                               static uint32_t offset_;  \
                               &offset_;                 \
                           })))
-#define SET_FIELD(t, holder, name, value) tn_store((t)->gc, &FIELD(void *, holder, name), value)
+#define SET_FIELD(t, holder, name, value) \
+    tn_store((t)->gc, &FIELD(void *, holder, name), released(value))
 #define SET_ELEMENT(t, array, index, value) \
-    tn_store((t)->gc, &ELEMENTS(void *, array)[index], value)
+    tn_store((t)->gc, &ELEMENTS(void *, array)[index], released(value))
 
 /* ---- strings.c ---- */
 

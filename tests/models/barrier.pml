@@ -5,11 +5,13 @@
  *
  * A thread makes an object in a new young block, and hands it to another, which stores it in an old slot.
  * Checked: that thread's filter sees the block as young. It does if they use tn_exchange and tn_load, or
- * a lock, and may not if they race with tn_store. */
+ * a lock, and may not if they race with tn_store. The JVM puts a fence before its stores, and its loads
+ * are ordered by the address that they give. */
 mtype = {
     FILTER_BY_COLOUR,
     HANDED_BY_TN_STORE, /* include/tenure/inline.h: __atomic_exchange_n((tn_word *)slot, (uintptr_t)value, __ATOMIC_SEQ_CST); */
     WEAK_TN_LOAD,       /* include/tenure/inline.h: __atomic_load_n((const tn_word *)slot, __ATOMIC_SEQ_CST); */
+    NO_FENCE_IN_JVM,    /* jvm/vm/vm.h: __atomic_thread_fence(__ATOMIC_RELEASE); */
 };
 #define SLOT 0
 #define HOLDER_MARK 1
@@ -41,7 +43,10 @@ proctype marker() {
 proctype giver() {
     byte seen;
     store(STATE, true, RELEASE);
-    update(seen, SLOT, OBJECT, UNLESS(HANDED_BY_TN_STORE, SEQ_CST))
+    if
+    :: update(seen, SLOT, OBJECT, UNLESS(HANDED_BY_TN_STORE, SEQ_CST))
+    :: store(SLOT, OBJECT, UNLESS(NO_FENCE_IN_JVM, RELEASE))
+    fi
 }
 
 proctype taker() {
