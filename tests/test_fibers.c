@@ -331,3 +331,29 @@ static void move_a_finalizer_to_another_thread(void) {
 TEST(a_fiber_cannot_change_threads_inside_a_finalizer) {
     assert_aborts(move_a_finalizer_to_another_thread, "moved to another thread inside a finalizer");
 }
+
+static tn_thread *collect_in_every_way(tn_thread *thread, task *mine) {
+    (void)mine;
+    shake();
+    assert_int_equal(released, 0);
+    return thread;
+}
+
+TEST(an_owned_fiber_that_nothing_refers_to_lives_while_it_runs) {
+    OPEN_HEAP(PRECISE, 0);
+    released = 0;
+    run_task(new_task(collect_in_every_way, true));
+    tn_collect(self);
+    assert_int_equal(released, 1);
+}
+
+TEST(a_threads_own_handles_are_roots_while_it_is_on_a_fiber) {
+    OPEN_HEAP(PRECISE, .gear = TN_GEAR_COPY);
+    released = 0;
+    task *collector = new_task(collect_in_every_way, false);
+    tn_handle *own = tn_handle_new(self, NULL);
+    build_list(&own->object, LIST);
+    run_task(collector);
+    check_list(own->object, LIST);
+    drop_task(collector);
+}

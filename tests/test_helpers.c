@@ -153,3 +153,47 @@ TEST(helpers_mark_and_sweep_while_the_program_does_nothing) {
                 stats().phase_ns[TN_PHASE_ASSIST] == assisted);
     check_wide_heap();
 }
+
+static bool doing_chore;
+
+/* Plays a helper that is slow to leave. Gives whether the pause began without it. */
+static void *linger_over_a_chore(void *unused) {
+    (void)unused;
+    assert_true(gate_enter(&heap->crew.chores));
+    STORE(doing_chore, true);
+    while (!gate_is_closed(&heap->crew.chores) && !LOAD(heap->pauses)) sched_yield();
+    usleep(50000);
+    bool began = LOAD(heap->pauses);
+    gate_leave(&heap->crew.chores);
+    return began ? heap : NULL;
+}
+
+TEST(a_pause_waits_for_a_helper_to_leave_its_chore) {
+    OPEN_HEAP(PRECISE | STEADY, .gc_threads = TN_NONE);
+    pthread_t lingerer = start_thread(linger_over_a_chore, NULL);
+    while (!LOAD(doing_chore)) sched_yield();
+    tn_collect_young(self);
+    assert_null(join_thread(lingerer));
+}
+
+#ifdef CAN_SINGLE_STEP
+static block contested;
+static long steps, rival_step;
+static int winners;
+
+static void claim_contested(void) { FETCH_ADD(winners, set_reached(&contested, 0, true)); }
+
+static void let_rival_claim(const char *next) {
+    (void)next;
+    if (steps++ == rival_step) claim_contested();
+}
+
+TEST(one_worker_wins_a_claim_wherever_another_comes_between_its_instructions) {
+    for (rival_step = 0; rival_step == 0 || rival_step < steps; rival_step++) {
+        contested.mark[0] = 0;
+        steps = winners = 0;
+        single_step(claim_contested, let_rival_claim);
+        assert_int_equal(winners, 1);
+    }
+}
+#endif

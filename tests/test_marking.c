@@ -452,3 +452,116 @@ TEST(a_program_that_promotes_nothing_still_has_its_old_garbage_found) {
     assert_null(tn_ref_get(self, roots[1]));
     assert_in_range(stats().full_collections, 2, 3);
 }
+
+static void *attach_and_store(void *white) {
+    self = tn_attach_precise(heap);
+    tn_store(self, &((Node *)roots[1])->left, white);
+    tn_detach(self);
+    return NULL;
+}
+
+TEST(a_thread_that_attaches_during_marking_shades_what_it_stores) {
+    open_scripted((tn_options){0});
+    roots[1] = new_node(0);
+    Node *white = steal_white_node();
+    join_thread(start_thread(attach_and_store, white));
+    close_cycle();
+    assert_prize(white);
+}
+
+TEST(a_large_object_born_during_marking_is_marked_from_the_start) {
+    open_scripted((tn_options){0});
+    steal_white_node();
+    assert_true(is_marked(tn_new_array(self, refs_type, 40000)));
+}
+
+/* Gives a dead cell in an old block, which has been swept. Its neighbour is in roots[0]. */
+static Node *open_with_a_hole(void) {
+    open_scripted((tn_options){0});
+    build_list(&roots[0], 2);
+    tn_collect(self);
+    Node *kept = roots[0], *hole = kept->left;
+    tn_store(self, &kept->left, NULL);
+    tn_collect(self);
+    assert_true(tn_is_old(self, hole) && !space_find_object(&heap->space, hole).block);
+    return hole;
+}
+
+TEST(an_ambiguous_word_does_not_mark_a_dead_cell) {
+    void *word = open_with_a_hole();
+    tn_add_roots(heap, "word", &word, 1, tn_ambiguous_type(heap));
+    tn_collect(self);
+    assert_int_equal(stats().live_bytes, sizeof(Node));
+}
+
+/* As when it reads a pair's old word with its new tag. */
+TEST(a_concurrent_marker_passes_over_a_slot_that_leads_to_a_dead_cell) {
+    Node *hole = open_with_a_hole(), *holder = roots[0];
+    start_cycle();
+    holder->left = hole;
+    mark_a_little(SIZE_MAX);
+    holder->left = NULL;
+    assert_true(is_marked(holder) && !is_marked(hole));
+}
+
+TEST(a_candidate_with_a_remembered_slot_stays_in_place) {
+    Node *candidate = roots[2] = open_fragmented();
+    heap->options.tenuring_age = 4;
+    tn_store(self, &candidate->right, tn_new(self, tn_immovable(heap, node_type)));
+    close_cycle();
+    assert_true(roots[2] == candidate && stats().compacted_bytes > 0);
+    assert_false(tn_is_old(self, candidate->right));
+}
+
+TEST(an_ambiguous_root_keeps_a_candidate_in_place) {
+    void *word = roots[2] = open_fragmented();
+    tn_add_roots(heap, "word", &word, 1, tn_ambiguous_type(heap));
+    close_cycle();
+    assert_true(roots[2] == word && stats().compacted_bytes > 0);
+}
+
+TEST(a_candidate_with_too_many_slots_into_it_stays_in_place) {
+    enum { SLOTS = 40000 };
+    void *candidate = open_fragmented();
+    roots[2] = tn_new_array(self, refs_type, SLOTS);
+    tn_fill(self, roots[2], &candidate, SLOTS, tn_reference_type(heap));
+    close_cycle();
+    assert_true(((void **)roots[2])[SLOTS - 1] == candidate && stats().compacted_bytes > 0);
+}
+
+TEST(what_is_promoted_during_marking_goes_into_no_candidate) {
+    open_fragmented();
+    heap->options.gear = TN_GEAR_COPY;
+    heap->options.tenuring_age = 1;
+    build_list(&roots[2], CHAIN);
+    tn_collect_young(self);
+    assert_true(heap_is_marking(heap));
+    for (const Node *node = roots[2]; node; node = node->left)
+        assert_int_equal(state_at(&heap->space.pool.map, node), STATE_OLD);
+}
+
+static void do_nothing(tn_thread *thread, void *object, void *data) {
+    (void)thread, (void)object, (void)data;
+}
+
+TEST(the_trace_callback_of_a_spared_object_waits_for_a_pause) {
+    open_scripted((tn_options){0});
+    roots[0] = tn_new(self, TN_DEFINE_TRACED(heap, Traced, count_calls));
+    assert_true(tn_set_finalizer(self, roots[0], do_nothing, NULL));
+    tn_collect(self);
+    roots[0] = NULL;
+    start_cycle();
+    calls_beside = 0;
+    close_cycle();
+    assert_int_equal(calls_beside, 0);
+    assert_int_equal(tn_run_finalizers(self, TN_NEWEST_FIRST, SIZE_MAX), 1);
+}
+
+TEST(a_store_into_the_middle_of_a_traced_object_has_all_of_it_traced) {
+    open_scripted((tn_options){.gear = TN_GEAR_COPY});
+    Table *table = roots[0] = tn_new(self, TN_DEFINE_TRACED(heap, Table, trace_table));
+    tn_collect(self);
+    tn_store(self, &table->nodes[4999], new_node(PRIZE));
+    tn_collect_young(self);
+    assert_prize(table->nodes[4999]);
+}

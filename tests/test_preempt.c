@@ -4,6 +4,7 @@
 
 #include "cycle/chores.h"
 #include "cycle/marking.h"
+#include "threads/safepoint.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -239,6 +240,53 @@ TEST(a_long_copy_stops_between_slices_without_a_signal) {
     assert_true(stats().preemptions >= 4);
 }
 
+static void *take_signal_in_library(void *unused) {
+    self = tn_attach(heap);
+    preemption_defer();
+    half_updated = true;
+    sem_post(&ready);
+    while (!pause_is_waiting()) sched_yield();
+    preempt_this_thread();
+    half_updated = false;
+    preemption_allow();
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_signal_inside_the_library_stops_the_thread_on_its_way_out) {
+    OPEN_HEAP(PRECISE | STEADY, .preempt_signal = TN_NONE);
+    bool seen = false;
+    tn_add_root_callback(heap, "watch", note_half_update, &seen);
+    collect_around(take_signal_in_library);
+    assert_true(!seen && stats().preemptions > 0);
+}
+
+static size_t unfinished_length;
+
+static void *finish_array_after_a_pause(void *unused) {
+    self = tn_attach(heap);
+    void **array = tn_new_array(self, refs_type, unfinished_length);
+    sem_post(&ready);
+    while (!LOAD(roots[1])) tn_keep_alive(array);
+    tn_init(&array[unfinished_length - 1], roots[1]);
+    roots[0] = array;
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_preempted_thread_may_go_on_filling_in_an_object_that_is_now_old) {
+    for (unfinished_length = 4; unfinished_length <= 40000; unfinished_length *= 100) {
+        OPEN_HEAP(PRECISE | STEADY, .gear = TN_GEAR_COPY);
+        pthread_t thread = start_when_ready(finish_array_after_a_pause);
+        tn_collect(self);
+        STORE(roots[1], (void *)new_node(1));
+        join_thread(thread);
+        assert_true(tn_is_old(self, roots[0]) && !tn_is_old(self, roots[1]));
+        tn_collect_young(self);
+        assert_ptr_equal(((void **)roots[0])[unfinished_length - 1], roots[1]);
+    }
+}
+
 #ifdef CAN_SINGLE_STEP
 /* The trap flag interrupts after every instruction. At the chosen one, the thread is preempted for
  * a few collections, which another thread asks for. */
@@ -357,6 +405,38 @@ static void interrupt_at_each_instruction(void (*run)(void), size_t gears) {
         sem_post(&asked);
         join_thread(collector);
     }
+}
+
+typedef struct {
+    uintptr_t word;
+    uint8_t is_reference;
+} Pair;
+
+/* A large holder, which is not scanned again just for being in a register. */
+__attribute__((section("stepped"))) static NOINLINE void store_into_large_objects(void) {
+    for (size_t i = 1; i < 3; i++) tn_store(self, &((void **)roots[0])[i], roots[2]);
+    Pair *pair = roots[1];
+    tn_store_pair(self, &pair->word, roots[2], &pair->is_reference, 1);
+}
+
+static void store_interrupted(void) {
+    roots[0] = tn_new_array(self, refs_type, 40000);
+    roots[1] =
+        tn_new(self, TN_DEFINE_FIELDS(heap, Pair, TN_PAIR(Pair, word, is_reference, 1, 1, 1)));
+    ((Pair *)roots[1])->word =
+        (uintptr_t)roots[0] + 1; /* a number that `verify` would not accept */
+    tn_collect(self);
+    roots[2] = new_node(1);
+    instructions = 0;
+    single_step(store_into_large_objects, between_inline_instructions);
+    tn_collect_young(self);
+    void **holder = roots[0];
+    assert_true(holder[1] == roots[2] && holder[2] == roots[2]);
+    assert_ptr_equal(((Pair *)roots[1])->word, roots[2]);
+}
+
+TEST(a_store_is_whole_wherever_a_collection_comes) {
+    interrupt_at_each_instruction(store_interrupted, 1);
 }
 
 TEST(a_collection_may_come_between_any_two_instructions) {

@@ -463,3 +463,20 @@ TEST(soft_references_go_a_cycle_early_only_if_a_cache_is_what_is_growing) {
         assert_int_equal((int)(10 * share + 0.5), cache_grows ? 6 : 0);
     }
 }
+
+TEST(an_old_weak_slot_follows_a_young_object_through_every_scavenge) {
+    open_scripted((tn_options){.gear = TN_GEAR_COPY, .tenuring_age = 4});
+    roots[0] = tn_new_array(self, tn_define_array(heap, tn_weak_type(heap)), 1);
+    tn_collect(self);
+    void **slot = roots[0];
+    roots[1] = new_node(PRIZE);
+    tn_store(self, slot, roots[1]);
+    /* A new large object is scanned after the remembered slots. */
+    void **holder = roots[2] = tn_new_array(self, refs_type, 40000);
+    tn_init(holder, roots[1]);
+    roots[1] = NULL;
+    while (!tn_is_old(self, *holder)) {
+        tn_collect_young(self);
+        assert_ptr_equal(tn_load_weak(self, slot), *holder);
+    }
+}

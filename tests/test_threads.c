@@ -270,3 +270,59 @@ TEST(one_collection_after_another_does_not_starve_other_threads) {
     join_thread(thread);
     assert_in_range(stats().full_collections, 1, 1000);
 }
+
+static uintptr_t hidden[12];
+
+static NOINLINE void make_hidden_nodes(void) {
+    for (long i = 0; i < 12; i++) hidden[i] = hide(new_node(i));
+}
+
+static NOINLINE void wait_in_safe_region(void) {
+    TN_BLOCKING(self, sem_post(&ready); sem_wait(&go));
+}
+
+static NOINLINE void wait_by_polling(void) {
+    tn_begin_polling(self);
+    sem_post(&ready);
+    while (sem_trywait(&go) != 0) tn_poll(self);
+    tn_end_polling(self);
+}
+
+#define REVEAL(i)                                   \
+    const Node *node##i = (const Node *)~hidden[i]; \
+    tn_keep_alive(node##i);                         \
+    hidden[i] = 0;
+#define CHECK_REVEALED(i) assert_int_equal(node##i->value, i);
+#define TWELVE(step)                                                                         \
+    step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7) step(8) step(9) step(10) \
+        step(11)
+
+/* Every register that a callee must preserve holds the only copy of a reference. */
+static NOINLINE void fill_registers_and(void (*wait)(void)) {
+    TWELVE(REVEAL)
+    wait();
+    TWELVE(CHECK_REVEALED)
+}
+
+static void (*volatile chosen_wait)(void);
+
+static void *wait_with_full_registers(void *unused) {
+    self = tn_attach(heap);
+    tn_disable_collection(self);
+    make_hidden_nodes();
+    tn_enable_collection(self);
+    scrub_stack();
+    fill_registers_and(chosen_wait);
+    tn_detach(self);
+    return unused;
+}
+
+TEST(a_safe_region_keeps_what_is_only_in_registers) {
+    chosen_wait = wait_in_safe_region;
+    shake_while_it_sleeps(wait_with_full_registers);
+}
+
+TEST(a_poll_keeps_what_is_only_in_registers) {
+    chosen_wait = wait_by_polling;
+    shake_while_it_sleeps(wait_with_full_registers);
+}
