@@ -52,6 +52,8 @@ foreach(script docs layers models packaging deb vendor exports workloads)
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
+add_test(NAME check_faults COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/faults/plant.py --check)
+
 add_subdirectory(inspect)
 add_subdirectory(libgc)
 add_subdirectory(soak)
