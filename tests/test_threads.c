@@ -302,6 +302,7 @@ static NOINLINE void fill_registers_and(void (*wait)(void)) {
     TWELVE(REVEAL)
     wait();
     TWELVE(CHECK_REVEALED)
+    assert_int_equal(stats().live_bytes, 12 * sizeof(Node));
 }
 
 static void (*volatile chosen_wait)(void);

@@ -165,10 +165,9 @@ def plant_all(faults: list[Fault], scratch: Scratch) -> None:
     for fault in sorted(faults, key=lambda each: each.file.endswith(".h")):
         catcher = scratch.catcher_of(fault, [fault.suite])
         if not catcher:
-            other = scratch.catcher_of(
-                fault, [each for each in scratch.suites if each != fault.suite]
-            )
-            catcher = other and f"{other} (but not by {fault.suite})"
+            print(f"{fault.name} passed {fault.suite}; trying the other suites", flush=True)
+            others = [each for each in scratch.suites if each != fault.suite]
+            catcher = scratch.catcher_of(fault, others)
         survivors += not catcher
         print(f"{fault.name:52}{catcher or 'SURVIVED'}", flush=True)
     if survivors:
