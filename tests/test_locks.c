@@ -26,8 +26,8 @@ static void collect_in_every_way(void) {
             tn_store(self, &node->right, tn_new(self, owner));
             tn_weak_map_put(self, roots[2], node->right, node);
             if (node->value % 2) tn_set_finalizer(self, node->right, finalize_nothing, NULL);
+            if (!roots[3]) roots[3] = tn_ref_new(self, TN_WEAK, node->right, roots[0]);
         }
-        roots[3] = tn_ref_new(self, TN_WEAK, ((Node *)roots[1])->right, roots[0]);
         tn_pin(self, roots[1]);
         ripen();
         for (Node *node = roots[1]; node; node = node->left) tn_store(self, &node->right, NULL);
