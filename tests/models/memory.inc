@@ -1,12 +1,13 @@
-/* Memory that reorders whatever C11's orders allow it to, which is more than AArch64 does.
+/* Memory that reorders accesses as AArch64 may, unless their C11 orders forbid it.
  *
  * Each place keeps every value that it has had, and each thread a view: the oldest of them that it may
  * still read. A load takes any value from there on, so stores pass stores, loads pass loads, and loads
  * pass stores. A release leaves the thread's view with its value, and an acquire of that value catches up
  * with it. A sequentially consistent load also reads nothing older than the last such write.
  *
- * No store passes an earlier load. Instead, a plain access fails unless the write before it is in the
- * thread's view, and `hold` is a read that the next write must have in view too.
+ * No store passes an earlier load, and the stores to one place take effect in the order that they run.
+ * For plain data, races stand in for both: an access fails unless the write before it is in the thread's
+ * view, and `hold` is a read or a write that the next access must have in view.
  *
  * A model defines THREADS (with init), PLACES and VALUES (the most that one place has). A comment that
  * gives a file and a line of code ties the model to it: check_models.sh fails if that code changes. */
