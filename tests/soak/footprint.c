@@ -4,6 +4,7 @@
 #include "harness.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <malloc.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,18 +18,24 @@ static size_t count_files(const char *pattern) {
     return count;
 }
 
-static size_t count_lines(const char *path) {
-    FILE *file = fopen(path, "r");
-    size_t count = 0;
-    for (int letter; (letter = getc(file)) != EOF;) count += letter == '\n';
+static void measure_mappings(footprint *held) {
+    FILE *file = fopen("/proc/self/maps", "r");
+    size_t bytes = 0;
+    for (char line[2 * PATH_MAX], *dash; fgets(line, sizeof line, file); held->mappings++) {
+        size_t start = strtoul(line, &dash, 16);
+        bytes += strtoul(dash + 1, NULL, 16) - start;
+    }
     assert_int_equal(fclose(file), 0);
-    return count;
+    held->mapped_mib = bytes / MIB;
 }
 
 footprint measure_footprint(void) {
     malloc_trim(0);
-    return (footprint){resident_bytes() / KIB, count_lines("/proc/self/maps"),
-                       count_files("/proc/self/fd/*"), count_files("/proc/self/task/*")};
+    footprint held = {.resident_kib = resident_bytes() / KIB,
+                      .descriptors = count_files("/proc/self/fd/*"),
+                      .threads = count_files("/proc/self/task/*")};
+    measure_mappings(&held);
+    return held;
 }
 
 /* A thread is still listed for a moment after it has been joined. */
@@ -37,6 +44,7 @@ footprint expect_flat(const char *over, footprint before, footprint slack) {
     for (int tries = 0; tries < 100; tries++, usleep(10000)) {
         now = measure_footprint();
         if (now.resident_kib <= before.resident_kib + slack.resident_kib &&
+            now.mapped_mib <= before.mapped_mib + slack.mapped_mib &&
             now.mappings <= before.mappings + slack.mappings &&
             now.descriptors <= before.descriptors + slack.descriptors &&
             now.threads <= before.threads + slack.threads)
@@ -49,7 +57,7 @@ footprint expect_flat(const char *over, footprint before, footprint slack) {
 }
 
 void print_footprint(const char *when, footprint held) {
-    printf("%-32s %8zu KiB resident, %3zu mappings, %2zu descriptors, %2zu threads\n", when,
-           held.resident_kib, held.mappings, held.descriptors, held.threads);
+    printf("%-30s %6zu KiB resident, %6zu MiB in %3zu mappings, %2zu descriptors, %2zu threads\n",
+           when, held.resident_kib, held.mapped_mib, held.mappings, held.descriptors, held.threads);
     (void)fflush(stdout);
 }

@@ -5,7 +5,9 @@
 #include <stddef.h>
 
 typedef struct footprint {
-    size_t resident_kib, mappings, descriptors, threads;
+    size_t resident_kib;
+    size_t mapped_mib, mappings; /* a leak may not show in the count, since neighbours merge */
+    size_t descriptors, threads;
 } footprint;
 
 /* It first has malloc give back what it can. */

@@ -26,9 +26,10 @@ static const char *program;
 enum { LONG_ROUND_EVERY = 16, LONG_WAVES = 24, WARMING_WAVES = 4 };
 
 /* glibc keeps up to 40 MiB of the stacks of threads that have ended, each as two mappings. On one
- * heap, seven helpers and the finalizer thread may start at any time. */
-static const footprint OVER_HEAPS = {.resident_kib = 8 << 10, .mappings = 48},
-                       ON_ONE_HEAP = {.resident_kib = 12 << 10, .mappings = 64, .threads = 8};
+ * heap, seven helpers, the keeper and the finalizer thread may start at any time. */
+static const footprint OVER_HEAPS = {.resident_kib = 8 << 10, .mapped_mib = 160, .mappings = 48};
+static const footprint ON_ONE_HEAP = {
+    .resident_kib = 12 << 10, .mapped_mib = 256, .mappings = 64, .threads = 9};
 
 static struct {
     unsigned long rounds, long_rounds, waves, steps;
