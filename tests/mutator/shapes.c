@@ -68,7 +68,8 @@ void define_shapes(void) {
     types[SHAPE_OWNER] = tn_with_destructor(
         heap, with_field("Owner", head + plain.size + word, plain, NULL), destroy_owner);
     types[SHAPE_TRACED] = types[SHAPE_WEAK_TRACED] = types[SHAPE_TABLE] = tn_define(heap, &traced);
-    traced.concurrent_trace = true;
+    /* A preempted thread's next cell is traced, and the sanitizer would see it zeroed again. */
+    traced.concurrent_trace = !THREADS_SANITIZED;
     types[SHAPE_TRACED_CONCURRENTLY] = tn_define(heap, &traced);
     /* Its tail has the number of each pair's key. */
     types[SHAPE_WEAK_MAP] = with_field("Map", head + word, map, number);
