@@ -565,3 +565,20 @@ TEST(a_store_into_the_middle_of_a_traced_object_has_all_of_it_traced) {
     tn_collect_young(self);
     assert_prize(table->nodes[4999]);
 }
+
+/* As when a slice is shorter than it takes to start one. */
+TEST(marking_ends_though_every_step_starts_after_its_deadline) {
+    open_scripted((tn_options){0});
+    build_list(&roots[0], CHAIN);
+    roots[1] = new_node(0);
+    roots[2] = new_node(PRIZE);
+    roots[2] = tn_ephemeron_new(self, roots[1], roots[2]);
+    tn_collect(self);
+    start_cycle();
+    for (int steps = 0; !marker_is_drained(&heap->marker); steps++) {
+        assert_in_range(steps, 0, CHAIN);
+        mark_concurrently(&heap->marker, 0, 0, SIZE_MAX);
+    }
+    close_cycle();
+    check_list(roots[0], CHAIN);
+}

@@ -206,10 +206,12 @@ static bool find_grey(mark_worker *self) {
            team_steal(&self->phase->team, &self->grey);
 }
 
-static bool must_yield(const mark_worker *self) {
+/* Beside the program, a step does one batch however late it is. On a slow machine a short slice may
+ * be over before it starts, and a thread that waits for the marking would wait for ever. */
+static bool must_yield(const mark_worker *self, bool has_worked) {
     if (!self->allowance || (!self->in_pause && gate_is_closed(&self->phase->crew->chores)))
         return true;
-    if (self->deadline == NO_DEADLINE) return false;
+    if (self->deadline == NO_DEADLINE || (!has_worked && !self->in_pause)) return false;
     return (self->in_pause ? pause_clock(&self->phase->space->types) : os_nanoseconds()) >=
            self->deadline;
 }
@@ -219,7 +221,9 @@ static bool mark_until_dry(mark_worker *self, bool shared) {
     uint64_t started = os_nanoseconds();
     size_t total = 0;
     bool dry = false;
-    while (!(dry = worklist_is_empty(&self->grey) && !find_grey(self)) && !must_yield(self)) {
+    for (bool has_worked = false; !(dry = worklist_is_empty(&self->grey) && !find_grey(self)) &&
+                                  !must_yield(self, has_worked);
+         has_worked = true) {
         size_t budget = min_size(self->allowance, 2 * BATCH);
         size_t done = self->sifter ? sift_batch(self->sifter, budget)
                       : shared     ? mark_batch_shared(self, budget)
@@ -373,7 +377,7 @@ static size_t trail_concurrently(marker *self, uint64_t deadline, size_t most) {
     uint64_t started = os_nanoseconds();
     size_t total = 0;
     for (size_t done = 1; done && total < most && trail_has_work(&self->trailer); total += done) {
-        if (gate_is_closed(&self->crew->chores) || os_nanoseconds() >= deadline) break;
+        if (gate_is_closed(&self->crew->chores) || (total && os_nanoseconds() >= deadline)) break;
         done = trail_step(&self->trailer, false, min_size(most - total, BATCH));
     }
     FETCH_ADD(self->work, total);
