@@ -53,8 +53,10 @@ TEST(a_callback_has_a_megabyte_of_stack_on_a_thread_of_the_library) {
 
 #ifdef __aarch64__
 #define HOLD_AS_FLOAT(number) __asm__ volatile("" : "+w"(number))
+#define PRESERVED_REGISTER "x28"
 #else
 #define HOLD_AS_FLOAT(number) __asm__ volatile("" : "+x"(number))
+#define PRESERVED_REGISTER "r15"
 #endif
 
 typedef union disguise {
@@ -108,6 +110,19 @@ TEST(a_floating_point_register_keeps_its_object_however_the_thread_stops) {
         run_threads(2, collect_or_hold);
         assert_int_equal(stats().preemptions > 0, manner == SPINNING);
     }
+}
+
+TEST(a_saved_state_has_the_registers_that_a_call_preserves) {
+    OPEN_HEAP(SCANNED | STEADY, 0);
+    tn_state state;
+    tn_thread *thread = self;
+    Node *made = new_node(7);
+    register Node *node __asm__(PRESERVED_REGISTER) = made;
+    __asm__ volatile("" : "+r"(node));
+    tn_save_state(thread, &state);
+    __asm__ volatile("" : "+r"(node));
+    Node *kept = node;
+    assert_non_null(memmem(state.registers, sizeof state.registers, &kept, WORD));
 }
 
 /* ---- Memory ---- */

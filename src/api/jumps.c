@@ -6,7 +6,7 @@
 
 /* After a jump out of a safe region, the thread runs for a moment while it counts as stopped, and
  * overwrites the frames where the catcher's registers were kept. This copy of them stands still. */
-NOINLINE void tn_save_state(tn_thread *self, tn_state *state) {
+static NOINLINE void save_state_below(tn_thread *self, tn_state *state, const char *frame) {
     __builtin_unwind_init();
     mutator *thread = mutator_of(self);
     mutator_expect_running(thread, "tn_save_state");
@@ -20,11 +20,17 @@ NOINLINE void tn_save_state(tn_thread *self, tn_state *state) {
     if (thread->precise) return;
     preemption_defer();
     saved_words *saved = &thread->saved;
-    saved_capture(saved, &mutator_space(thread)->pool, __builtin_dwarf_cfa());
+    saved_capture(saved, &mutator_space(thread)->pool, frame);
     for (size_t i = 0; i < COUNT_OF(state->registers) && saved->count; i++)
         state->registers[i] = saved->words[--saved->count];
     saved->count = 0;
     preemption_allow();
+}
+
+/* A frame of its own, since a function cannot find the top of the registers that it has saved. */
+NOINLINE void tn_save_state(tn_thread *self, tn_state *state) {
+    save_state_below(self, state, __builtin_dwarf_cfa());
+    tn_keep_alive(state); /* no tail call */
 }
 
 void tn_restore_state(tn_thread *self, const tn_state *state) {

@@ -50,6 +50,14 @@ INTERNAL size_t os_address_space_limit(void);
 
 /* ---- Threads ---- */
 
+/* How much of a frame may lie above __builtin_dwarf_cfa. On AArch64, clang gives the address of the
+ * frame record, and above that are ten saved registers, with room for a local among them. */
+#ifdef __aarch64__
+enum { OS_REST_OF_FRAME = 96 };
+#else
+enum { OS_REST_OF_FRAME = 0 };
+#endif
+
 typedef struct os_stack {
     char *low, *high;
 } os_stack;

@@ -56,7 +56,7 @@ NOINLINE tn_fiber *fiber_suspend(mutator *self, char *frame) {
     left->stack = self->stack;
     left->stack_pointer = scanned ? frame : self->stack.high;
     left->saved.count = 0;
-    if (scanned) saved_capture(&left->saved, blocks, frame);
+    if (scanned) saved_capture(&left->saved, blocks, end_of_frame(self->stack, frame));
     left->handles = handles_of(self);
     self->handle_chunks = NULL;
     self->visible.handles.top = NULL;

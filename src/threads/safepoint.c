@@ -98,7 +98,8 @@ NOINLINE void safe_region_enter(mutator *self, char *frame) {
     if (self->visible.updating) FATAL("a safe region between tn_begin_update and tn_end_update");
     preemption_defer();
     note_stack_pointer(self, frame);
-    if (!self->precise) saved_capture(&self->saved, &mutator_space(self)->pool, frame);
+    if (!self->precise)
+        saved_capture(&self->saved, &mutator_space(self)->pool, end_of_frame(self->stack, frame));
     self->safe_frame = frame;
     if (set_stopped(self)) let_signal_arrive(self);
     preemption_allow();

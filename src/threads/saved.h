@@ -17,6 +17,12 @@ typedef struct saved_words {
  * register with __builtin_unwind_init, and does not make this its last call. */
 INTERNAL void saved_capture(saved_words *saved, pool *blocks, const char *frame);
 
+/* The end of the frame for which the program's __builtin_dwarf_cfa gave `frame`, or a little more.
+ */
+static inline const char *end_of_frame(os_stack stack, const char *frame) {
+    return frame + min_size(OS_REST_OF_FRAME, (size_t)(stack.high - frame));
+}
+
 INTERNAL void saved_free(saved_words *saved, pool *blocks);
 
 #endif
