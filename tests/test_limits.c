@@ -172,6 +172,18 @@ TEST(a_heap_fits_under_an_address_space_limit) {
     waitpid(child, &status, 0);
     assert_int_equal(status, 0);
 }
+
+TEST(under_an_address_space_limit_each_heap_leaves_room_for_the_next) {
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_AS, &(struct rlimit){8192 * MIB, 8192 * MIB});
+        for (int i = 0; i < 4; i++) assert_non_null(tn_attach(tn_heap_create(NULL)));
+        _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
 #endif
 
 TEST(scoped_handles_count_towards_the_limit_and_give_their_memory_back) {

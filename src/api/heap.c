@@ -42,8 +42,7 @@ static int preempt_signal(unsigned chosen) {
 
 /* In a pause, side tables can come to half as much again as the objects that they tell of. */
 static size_t side_addresses(const pool *blocks) {
-    return max_size(min_size(2 * pool_ceiling(blocks), os_address_space_limit() / 8),
-                    blocks->limit);
+    return max_size(min_size(2 * pool_ceiling(blocks), os_address_space_left() / 4), blocks->limit);
 }
 
 static bool assemble(tn_heap *heap) {

@@ -44,10 +44,10 @@ static bool reserve_span(pool *blocks, size_t span) {
 
 bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
     /* Reserve enough for the limit to be raised to all of memory, but leave the program half of
-     * any address space limit, unless it asked for more. */
+     * what any address space limit has left, unless it asked for more. */
     const size_t unit = (size_t)ADDRESSES_PER_BYTE * OS_HUGE_PAGE;
     size_t least = round_up(ADDRESSES_PER_BYTE * max_size(limit, 1), unit);
-    size_t span = min_size(ADDRESSES_PER_BYTE * os_physical_memory(), os_address_space_limit() / 2);
+    size_t span = min_size(ADDRESSES_PER_BYTE * os_physical_memory(), os_address_space_left() / 2);
     span = max_size(span / unit * unit, least);
     while (!reserve_span(blocks, span)) {
         if (span == least) {

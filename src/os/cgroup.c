@@ -8,8 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Leaves `text` empty if the file cannot be read. */
-static char *read_system_file(const char *folder, const char *name, char *text, size_t size) {
+char *os_read_system_file(const char *folder, const char *name, char *text, size_t size) {
     const char *root = os_environment("TENURE_SYSTEM_ROOT");
     char path[PATH_MAX];
     int length = snprintf(path, sizeof path, "%s%s/%s", root ? root : "", folder, name);
@@ -28,18 +27,18 @@ static size_t limit_in(const char *text) {
 
 static size_t memory_of_group(const char *folder, bool unified) {
     char text[64];
-    return limit_in(read_system_file(folder, unified ? "memory.max" : "memory.limit_in_bytes", text,
-                                     sizeof text));
+    return limit_in(os_read_system_file(folder, unified ? "memory.max" : "memory.limit_in_bytes",
+                                        text, sizeof text));
 }
 
 static size_t cpus_of_group(const char *folder, bool unified) {
     char text[64];
     size_t quota = limit_in(
-        read_system_file(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text));
+        os_read_system_file(folder, unified ? "cpu.max" : "cpu.cfs_quota_us", text, sizeof text));
     if (quota == SIZE_MAX) return quota;
     size_t period =
         limit_in(unified ? strchrnul(text, ' ')
-                         : read_system_file(folder, "cpu.cfs_period_us", text, sizeof text));
+                         : os_read_system_file(folder, "cpu.cfs_period_us", text, sizeof text));
     return period == SIZE_MAX ? period : (quota + period - 1) / period;
 }
 
@@ -55,7 +54,7 @@ static bool is_listed(char *controllers, const char *wanted) {
 static size_t tightest_limit(const char *controller, size_t (*limit_of)(const char *, bool)) {
     char groups[2048], folder[1024];
     size_t least = SIZE_MAX;
-    char *rest = read_system_file("/proc/self", "cgroup", groups, sizeof groups);
+    char *rest = os_read_system_file("/proc/self", "cgroup", groups, sizeof groups);
     for (char *path; (path = strsep(&rest, "\n"));) {
         strsep(&path, ":");
         char *controllers = strsep(&path, ":");

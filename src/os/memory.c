@@ -1,5 +1,6 @@
 #include "os/os.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -75,5 +76,19 @@ static size_t limit_on(unsigned char resource) {
 /* Addresses that are reserved for writing count as data too. */
 size_t os_address_space_limit(void) {
     size_t addresses = limit_on(RLIMIT_AS), data = limit_on(RLIMIT_DATA);
+    return data < addresses ? data : addresses;
+}
+
+/* `column` is the one of statm that counts the pages which the limit applies to. */
+static size_t left_under(unsigned char resource, int column) {
+    size_t limit = limit_on(resource), taken = 0;
+    if (limit == SIZE_MAX) return limit;
+    char text[160], *rest = os_read_system_file("/proc/self", "statm", text, sizeof text);
+    for (int i = 0; i <= column; i++) taken = strtoul(rest, &rest, 10) * os_page_size();
+    return taken < limit ? limit - taken : 0;
+}
+
+size_t os_address_space_left(void) {
+    size_t addresses = left_under(RLIMIT_AS, 0), data = left_under(RLIMIT_DATA, 5);
     return data < addresses ? data : addresses;
 }

@@ -48,6 +48,9 @@ INTERNAL size_t os_physical_memory(void);
 /* What `ulimit -v` and `-d` allow the whole process, or SIZE_MAX. */
 INTERNAL size_t os_address_space_limit(void);
 
+/* How much of that is not yet taken. */
+INTERNAL size_t os_address_space_left(void);
+
 /* ---- Threads ---- */
 
 /* How much of a frame may lie above __builtin_dwarf_cfa. On AArch64, clang gives the address of the
@@ -208,6 +211,9 @@ INTERNAL bool os_for_each_static_range(bool keep,
                                        bool (*take)(void *context, const char *module, char *start,
                                                     size_t bytes),
                                        void *context);
+
+/* Reads a file of /proc or /sys. Returns `text`, which is empty if the file cannot be read. */
+INTERNAL char *os_read_system_file(const char *folder, const char *name, char *text, size_t size);
 
 /* What its control groups allow it, or SIZE_MAX. A quota of CPU time is rounded up. */
 INTERNAL size_t os_container_memory(void);
