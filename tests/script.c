@@ -80,6 +80,7 @@ void collect(void) {
     if (current_way == WAY_DEFRAGMENTING) choose_every_candidate();
     start_cycle();
     heap->options.eager = false;
+    heap->history.ns_per_moved = 1e6; /* so that the pause has time for every candidate */
     close_cycle();
     tn_collect_young(self); /* for the destructors */
 }

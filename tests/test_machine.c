@@ -1,7 +1,6 @@
 /* What depends on the CPU, the size of a page, or libc. .ci/ports runs these on each platform. */
 #include "runtime_support.h"
-
-#include "cycle/heap.h"
+#include "script.h"
 
 #include <unistd.h>
 
@@ -163,4 +162,23 @@ TEST(the_limit_counts_the_pages_of_this_system) {
     end_capture();
     size_t page = min_size((size_t)sysconf(_SC_PAGESIZE), BLOCK_SIZE);
     assert_in_range(count * round_up(BYTES, page), LIMIT / 4 * 3, LIMIT);
+}
+
+/* ---- Speed ---- */
+
+TEST(a_cycle_compacts_on_a_machine_that_is_far_slower_than_it_expects) {
+    enum { COUNT = 20000 };
+    open_scripted((tn_options){0});
+    build_list(&roots[0], COUNT);
+    tn_collect(self);
+    for (Node *node = roots[0]; node && node->left; node = node->left)
+        tn_store(self, &node->left, node->left->left);
+    tn_collect(self);
+    heap->options.eager = true;
+    start_cycle();
+    heap->options.eager = false;
+    heap->history.ns_per_moved = 0;
+    uint64_t before = stats().compactions;
+    close_cycle();
+    assert_int_equal(stats().compactions, before + 1);
 }

@@ -83,6 +83,7 @@ static bool can_be_emptied(const space *objects, const block *from) {
            !block_must_stay(objects, from);
 }
 
+/* One block moves however late it is, or a slow machine would never learn what moving costs. */
 size_t defragment(world *threads, uint64_t deadline) {
     space *objects = threads->space;
     const block_map *map = &objects->pool.map;
@@ -91,7 +92,7 @@ size_t defragment(world *threads, uint64_t deadline) {
     objects->shading = SHADE_BLACK;
     for (block *from = threads->candidates.blocks; from; from = from->next) {
         bool chosen = can_be_emptied(objects, from) && pool_room(&objects->pool) >= BLOCK_COST &&
-                      os_nanoseconds() < deadline;
+                      (!moved || os_nanoseconds() < deadline);
         block_change_state(map, from, STATE_CANDIDATE, chosen ? STATE_EVACUATED : 0);
         if (chosen) moved += evacuate(objects, &unshared, from, from->mark);
     }
