@@ -4,6 +4,18 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+/* The process's first stack ends at the kernel's random bytes. With no limit, the kernel leaves it
+ * over an eighth of the addresses. */
+static os_stack first_stack(void) {
+    uintptr_t high = getauxval(AT_RANDOM) / 16 * 16;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    return (os_stack){(char *)(high - (limit.rlim_cur < high / 8 ? limit.rlim_cur : high / 8)),
+                      (char *)high};
+}
 
 #ifdef __GLIBC__
 
@@ -29,12 +41,16 @@ os_module os_module_at(const void *address) {
     return (os_module){module->l_name, module->l_addr};
 }
 
-os_stack os_whole_stack(os_stack reported) { return reported; }
+/* glibc looks the first stack up in /proc, which may not be mounted. */
+os_stack os_whole_stack(os_stack reported) {
+    if (reported.high) return reported;
+    os_stack first = first_stack();
+    const char *here = __builtin_frame_address(0);
+    return os_thread_id() == os_process_id() && here > first.low && here < first.high ? first
+                                                                                      : reported;
+}
 
 #else
-
-#include <sys/auxv.h>
-#include <sys/resource.h>
 
 const char *os_error_text(int error) { return strerror(error); }
 
@@ -68,16 +84,11 @@ os_module os_module_at(const void *address) {
     return dl_iterate_phdr(match_module, &search) ? search.found : (os_module){0};
 }
 
-/* Of the process's first stack, musl reports only what is mapped so far. That stack ends within a
- * page of the kernel's random bytes. With no limit, the kernel leaves it most of the addresses. */
+/* Of the first stack, musl reports only the pages that are mapped so far. */
 os_stack os_whole_stack(os_stack reported) {
-    uintptr_t high = (uintptr_t)reported.high, mapped = high - (uintptr_t)reported.low;
-    struct rlimit limit;
-    if (getauxval(AT_RANDOM) - (uintptr_t)reported.low >= mapped + os_page_size() ||
-        getrlimit(RLIMIT_STACK, &limit) != 0 || limit.rlim_cur < mapped)
-        return reported;
-    return (os_stack){reported.high - (limit.rlim_cur < high / 8 ? limit.rlim_cur : high / 8),
-                      reported.high};
+    os_stack first = first_stack();
+    bool is_first = first.high > reported.low && first.high < reported.high + os_page_size();
+    return is_first && first.low < reported.low ? first : reported;
 }
 
 #endif

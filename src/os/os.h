@@ -67,7 +67,7 @@ typedef struct os_stack {
 
 INTERNAL bool os_current_stack(os_stack *stack);
 
-/* What libc reports of the caller's stack, and the room that it may grow into. */
+/* The caller's stack with the room that it may grow into, from what libc reports, if anything. */
 INTERNAL os_stack os_whole_stack(os_stack reported);
 
 typedef struct os_name {

@@ -9,13 +9,14 @@
 
 bool os_current_stack(os_stack *stack) {
     pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0) return false;
     void *low = NULL;
     size_t size = 0;
-    int error = pthread_attr_getstack(&attributes, &low, &size);
-    pthread_attr_destroy(&attributes);
-    *stack = os_whole_stack((os_stack){low, (char *)low + size});
-    return error == 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    *stack = os_whole_stack((os_stack){low, (char *)((uintptr_t)low + size)});
+    return stack->high;
 }
 
 unsigned os_cpu_count(void) {
