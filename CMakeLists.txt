@@ -25,6 +25,12 @@ set(TENURE_WARNINGS -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wundef -Wfor
 set(TENURE_KEEP_ADDRESSES
     "$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang>,$<COMPILE_LANG_AND_ID:CXX,Clang>>:SHELL:-mllvm -disable-lsr>")
 
+# With link-time optimisation it runs in the linker, which refuses this option otherwise.
+set(optimised_at_link "$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION>>,\
+$<BOOL:$<TARGET_PROPERTY:INTERPROCEDURAL_OPTIMIZATION_$<UPPER_CASE:$<CONFIG>>>>")
+set(TENURE_KEEP_ADDRESSES_AT_LINK "$<$<AND:$<OR:${optimised_at_link}>,\
+$<OR:$<LINK_LANG_AND_ID:C,Clang>,$<LINK_LANG_AND_ID:CXX,Clang>>>:LINKER:-plugin-opt=-disable-lsr>")
+
 # Settings for any of the project's own targets.
 function(tenure_own_code target)
   set_target_properties(${target} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF
@@ -58,6 +64,7 @@ foreach(library tenure tenure_static)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_options(${library} INTERFACE ${TENURE_KEEP_ADDRESSES})
+  target_link_options(${library} INTERFACE ${TENURE_KEEP_ADDRESSES_AT_LINK})
   target_link_libraries(${library} PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 

@@ -16,6 +16,7 @@ tenure_own_code(test_support)
 target_include_directories(test_support PUBLIC .)
 # The tests' globals, `heap` and `self`, share their names with the library's parameters.
 target_compile_options(test_support PUBLIC -Wno-shadow ${TENURE_KEEP_ADDRESSES})
+target_link_options(test_support PUBLIC ${TENURE_KEEP_ADDRESSES_AT_LINK})
 target_link_libraries(test_support PUBLIC tenure_checked PkgConfig::cmocka)
 
 file(GLOB suites CONFIGURE_DEPENDS test_*.c)
@@ -56,6 +57,7 @@ add_test(NAME check_faults COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/faults/plant.py -
 
 add_subdirectory(inspect)
 add_subdirectory(libgc)
+add_subdirectory(ports EXCLUDE_FROM_ALL)
 add_subdirectory(soak)
 if(TARGET tenure_command)
   add_subdirectory(cli)
