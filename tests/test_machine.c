@@ -9,7 +9,7 @@
 /* Calls `at_bottom` from under this many bytes of stack, in steps that cannot miss a guard page. */
 static NOINLINE void descend(size_t bytes,
                              void (*at_bottom)(void)) { /* NOLINT(misc-no-recursion) */
-    char frame[2 * KIB];
+    char frame[2 * KIB] = {0};
     tn_keep_alive(frame);
     if (bytes > sizeof frame) {
         descend(bytes - sizeof frame, at_bottom);
