@@ -54,7 +54,7 @@ TEST(an_atomic_load_sees_a_typed_store) {
 }
 
 TEST(zeroing_comes_between_the_typed_accesses_around_it) {
-    Numbers cell, *same = opaque(&cell);
+    Numbers cell = {0}, *same = opaque(&cell);
     char *start = opaque(&cell);
     same->first = 1;
     same->third[1] = 2;

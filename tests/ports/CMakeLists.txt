@@ -9,9 +9,10 @@ foreach(program suites static_suites)
 endforeach()
 target_link_options(static_suites PRIVATE -static)
 
+# A port with no libgc of its own links the clients with Tenure's.
 file(GLOB client_sources CONFIGURE_DEPENDS ../libgc/test_*.c)
 add_executable(libgc_suites ucontext.c ${client_sources})
-target_link_libraries(libgc_suites PRIVATE client_support gc)
+target_link_libraries(libgc_suites PRIVATE client_support $<$<NOT:$<BOOL:${libgc_LIBRARIES}>>:gc>)
 add_dependencies(libgc_suites plugin)
 
 add_executable(classes ../test_classes.cpp)
