@@ -12,6 +12,10 @@ foreach(rounds 1 3 12)
                      COMMAND rm -f seeds/trace/${rounds} seeds/snapshot/${rounds}
                      COMMAND ${CMAKE_COMMAND} -E env TENURE_OPTIONS=${files} ./command_seeds ${rounds})
 endforeach()
+set(tight "trace=seeds/trace/tight max_heap=6MiB pause_goal=50us stress=3")
+add_custom_command(TARGET command_seeds POST_BUILD VERBATIM
+                   COMMAND rm -f seeds/trace/tight
+                   COMMAND ${CMAKE_COMMAND} -E env TENURE_OPTIONS=${tight} ./command_seeds 12)
 
 get_target_property(sources tenure_command SOURCES)
 list(FILTER sources EXCLUDE REGEX "/(main|run|launch|environment|heap|report)\\.c$")

@@ -21,9 +21,11 @@ int main(int argc, char **argv) {
     TN_ADD_ROOT(heap, first);
     for (long round = strtol(argv[1], NULL, 10); round > 0; round--) {
         Cell *added = tn_new(self, type);
+        void **others = tn_new_array(self, array, 1 << 17);
+        if (!added || !others) break;
         tn_store(self, &added->next, first);
         tn_store(self, &added->watched, first);
-        tn_store(self, &added->others, tn_new_array(self, array, 1 << 17));
+        tn_store(self, &added->others, others);
         tn_store(self, &added->others[0], added);
         tn_store(self, &added->others[1], first ? first->others : NULL);
         first = added;

@@ -1,5 +1,5 @@
 /* Most changes of bytes make a file that is not JSON, and so get no further than its parser. These
- * keep it JSON: they give a number another value, or repeat a line. */
+ * keep it JSON: they change one number or one string, or repeat a line. */
 #include "fuzz.h"
 
 #include <ctype.h>
@@ -10,6 +10,7 @@ typedef struct span {
 } span;
 
 static int is_not_newline(int letter) { return letter != '\n'; }
+static int is_not_syntax(int letter) { return !strchr("\"[]{},:\n", letter); }
 
 /* The first run of such letters that ends after a random place. It may be empty. */
 static span pick(const uint8_t *data, size_t size, unsigned *seed, int (*belongs)(int letter)) {
@@ -32,22 +33,33 @@ static int write_number(char *text, size_t room, unsigned *seed) {
     }
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
-    char number[32];
-    int choice = rand_r(&seed) % 8;
-    if (size == 0 || choice < 2) return LLVMFuzzerMutate(data, size, most);
-    if (choice == 2) {
-        span line = pick(data, size, &seed, is_not_newline);
-        size_t added = line.end - line.start;
-        if (size + added > most) return size;
-        memmove(data + line.end, data + line.start, size - line.start);
-        return size + added;
-    }
-    span old = pick(data, size, &seed, isdigit);
-    size_t length = (size_t)write_number(number, sizeof number, &seed);
+static size_t replace(uint8_t *data, size_t size, size_t most, span old, const void *text,
+                      size_t length) {
     size_t changed = size - (old.end - old.start) + length;
     if (changed > most) return size;
     memmove(data + old.start + length, data + old.end, size - old.end);
-    memcpy(data + old.start, number, length);
+    memmove(data + old.start, text, length);
     return changed;
+}
+
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+    char text[200];
+    int choice = rand_r(&seed) % 8;
+    if (size == 0 || choice == 0) return LLVMFuzzerMutate(data, size, most);
+    if (choice == 1) {
+        span line = pick(data, size, &seed, is_not_newline);
+        return replace(data, size, most, (span){line.end, line.end}, data + line.start,
+                       line.end - line.start);
+    }
+    if (choice < 5) {
+        span number = pick(data, size, &seed, isdigit);
+        return replace(data, size, most, number, text,
+                       (size_t)write_number(text, sizeof text, &seed));
+    }
+    span word = pick(data, size, &seed, is_not_syntax);
+    size_t length =
+        rand_r(&seed) % 4 && word.end - word.start < sizeof text ? word.end - word.start : 0;
+    memcpy(text, data + word.start, length);
+    return replace(data, size, most, word, text,
+                   LLVMFuzzerMutate((uint8_t *)text, length, sizeof text));
 }

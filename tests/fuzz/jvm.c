@@ -73,7 +73,6 @@ static void check_refusal(Thread *t, Object *thrown) {
     const char *text = message ? name_in(t, message) : "";
     bool is_proper = extends_named(thrown->class, "java/lang/LinkageError") ||
                      same_text(thrown->class->name, "java/lang/SecurityException") ||
-                     same_text(thrown->class->name, "java/lang/NullPointerException") ||
                      strstr(text, "255 dimensions") || strstr(text, "bad parameter count");
     if (!is_proper || !*text) (void)fprintf(stderr, "%s: %s\n", thrown->class->name, text);
     REQUIRE(is_proper && *text);
@@ -110,6 +109,15 @@ static void null_step(Thread *t, void *unused) {
     throw_null_operand(t);
 }
 
+static void check_null_message(Thread *t) {
+    Scope scope = scope_open(t);
+    REQUIRE(!attempt(t, null_step, NULL));
+    Object *thrown = take_exception(t);
+    REQUIRE(same_text(thrown->class->name, "java/lang/NullPointerException"));
+    REQUIRE(starts_with(name_in(t, FIELD(Object *, thrown, "detailMessage")), "Cannot "));
+    scope_close(t, scope);
+}
+
 void exercise_method(Thread *t, Method *method) {
     if (!accepts(t, translate_step, method)) return;
     check_code(method);
@@ -123,7 +131,7 @@ void exercise_method(Thread *t, Method *method) {
         frame->pc = each;
         bool unlinked = each->operation == OP_UNLINKED || each->operation == OP_UNLINKED_CALL;
         if (unlinked && !accepts(t, link_step, each)) continue;
-        if (dereferences(method, i)) accepts(t, null_step, NULL);
+        if (dereferences(method, i)) check_null_message(t);
     }
     tn_frame_pop(t->stack);
     analyze_escapes(t, method);

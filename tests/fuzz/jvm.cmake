@@ -27,4 +27,5 @@ foreach(fuzzer fuzz_class fuzz_bytecode)
   add_dependencies(${fuzzer} jvm_programs)
 endforeach()
 add_custom_command(TARGET fuzz_class POST_BUILD VERBATIM COMMAND
-                   find ${classes} -name *.class -size -8193c -exec cp -t seeds/class {} +)
+                   find ${classes} -name *.class -size -8193c -exec cp -t seeds/class {} +
+                   COMMAND tenure-jvm -cp ${classes} DynamicSeed seeds/class/Dynamic.class)
