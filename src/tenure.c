@@ -5,6 +5,7 @@
 
 /* clang-format off */
 #include "os/cgroup.c"
+#include "os/checkers.c"
 #include "os/event.c"
 #include "os/file.c"
 #include "os/libc.c"
@@ -67,6 +68,7 @@
 #include "inspect/profile.c"
 #include "inspect/snapshot.c"
 #include "inspect/stats.c"
+#include "inspect/strays.c"
 #include "inspect/times.c"
 #include "inspect/trace.c"
 #include "inspect/verify.c"

@@ -55,6 +55,7 @@ endforeach()
 
 add_test(NAME check_faults COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/faults/plant.py --check)
 
+add_subdirectory(hosting)
 add_subdirectory(inspect)
 add_subdirectory(libgc)
 add_subdirectory(ports EXCLUDE_FROM_ALL)

@@ -11,8 +11,8 @@ for layer in os base heap policy threads collect inspect cycle api libgc; do
     fi
 done
 
-if grep -n '#include "' src/runtime/* | grep -v '#include "runtime/'; then
-    echo "the runtime kit must use only the public headers"
+if grep -n '#include "' src/runtime/* | grep -v -e '#include "runtime/' -e '#include "os/races.h'; then
+    echo "the runtime kit must use only the public headers, and os/races.h"
     exit 1
 fi
 

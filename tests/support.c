@@ -33,6 +33,13 @@ Node *new_node(long value) {
     return node;
 }
 
+Node *old_node(void) {
+    OPEN_HEAP(PRECISE | STEADY, 0);
+    roots[0] = new_node(0);
+    tn_collect(self);
+    return roots[0];
+}
+
 void build_list(void **root, long count) {
     for (long i = 0; i < count; i++) {
         Node *node = new_node(i);

@@ -37,6 +37,9 @@ void close_heap(void);
 
 Node *new_node(long value);
 
+/* Opens a precise and steady heap, and leaves an old node in `roots[0]`. */
+Node *old_node(void);
+
 /* Pushes nodes numbered 0 to count - 1 onto the list in `*root`, linked by `left`. */
 void build_list(void **root, long count);
 void check_list(const Node *list, long count);

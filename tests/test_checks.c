@@ -1,12 +1,7 @@
-/* The checks that users can turn on, the messages for misuse, the log and the statistics. */
+/* The checks that users can turn on, the log and the statistics. */
 #include "support.h"
 
-static Node *old_node(void) {
-    OPEN_HEAP(PRECISE | STEADY, 0);
-    roots[0] = new_node(0);
-    tn_collect(self);
-    return roots[0];
-}
+#include "os/checkers.h"
 
 static void store_without_barrier(void) {
     Node *old = old_node();
@@ -14,7 +9,17 @@ static void store_without_barrier(void) {
     tn_collect_young(self);
 }
 
+static void initialise_too_late(void) {
+    OPEN_HEAP(PRECISE | STEADY, .stress = 1);
+    for (;;) {
+        roots[0] = new_node(0);
+        Node *second = new_node(1);
+        tn_init(&((Node *)roots[0])->left, second);
+    }
+}
+
 TEST(verify_names_a_missed_barrier) {
+    assert_aborts(initialise_too_late, "or by tn_init after a safepoint");
     assert_aborts(store_without_barrier, "missed barrier before a collection: Node.right");
 }
 
@@ -64,6 +69,23 @@ TEST(verify_names_a_dangling_reference) {
     assert_aborts(store_an_interior_pointer, "is not the start of its Node");
 }
 
+static Node *volatile forgotten_global, *volatile pinned_global;
+
+TEST(verify_names_a_global_that_is_no_root_once_and_only_when_its_object_goes) {
+    OPEN_HEAP(PRECISE | STEADY, .gear = TN_GEAR_COPY);
+    tn_pin(self, pinned_global = new_node(0));
+    begin_capture();
+    for (int i = 0; i < 2; i++) {
+        forgotten_global = roots[0] = new_node(1);
+        shake();
+    }
+    const char *said = end_capture();
+    forgotten_global = pinned_global = NULL;
+    assert_contains(said, "the global \"forgotten_global\"");
+    assert_contains(said, "is not a root, and its Node has now been freed or moved");
+    assert_string_equal(strchr(said, '\n'), "\n");
+}
+
 TEST(stress_collects_at_every_nth_allocation_or_poll) {
     OPEN_HEAP(PRECISE | STEADY, .stress = 10);
     for (int i = 0; i < 500; i++) {
@@ -76,6 +98,7 @@ TEST(stress_collects_at_every_nth_allocation_or_poll) {
 }
 
 static void assert_poisoned(const Node *node) {
+    checker_permit(node, sizeof *node);
     assert_int_equal(node->value, (long)UINT64_C(0xdbdbdbdbdbdbdbdb));
 }
 
@@ -124,58 +147,4 @@ TEST(statistics_add_up) {
                 now.pauses.total < now.elapsed_ns);
     assert_in_range((1 - now.program_share) * (double)now.elapsed_ns, now.pauses.total - 2,
                     now.pauses.total + 2);
-}
-
-static void detach_twice(void) {
-    old_node();
-    tn_detach(self);
-    tn_detach(self);
-}
-
-static void allocate_in_safe_region(void) {
-    old_node();
-    TN_BLOCKING(self, new_node(1));
-}
-
-static void allocate_while_tracing(tn_visitor *visitor, void *data) {
-    (void)visitor, (void)data;
-    new_node(1);
-}
-
-static void allocate_in_callback(void) {
-    old_node();
-    tn_add_root_callback(heap, "allocates", allocate_while_tracing, NULL);
-    tn_collect(self);
-}
-
-static NOINLINE void enter_and_return(void) {
-    tn_enter_safe_region(self);
-    scrub_stack();
-}
-
-static void leave_in_another_function(void) {
-    OPEN_HEAP(SCANNED, 0);
-    enter_and_return();
-    tn_leave_safe_region(self);
-}
-
-static void make_array_of_struct(void) {
-    old_node();
-    tn_new_array(self, node_type, 3);
-}
-
-static void use_a_freed_handle(void) {
-    old_node();
-    tn_global *global = tn_global_new(self, NULL);
-    tn_global_free(self, global);
-    tn_global_get(self, global);
-}
-
-TEST(misuse_is_named) {
-    assert_aborts(detach_twice, "already detached");
-    assert_aborts(allocate_in_safe_region, "allocation inside a safe region");
-    assert_aborts(allocate_in_callback, "allocation inside a trace, root or collection callback");
-    assert_aborts(leave_in_another_function, "entered in one function and left in another");
-    assert_aborts(make_array_of_struct, "Node, which has no tail");
-    assert_aborts(use_a_freed_handle, "has been freed");
 }

@@ -4,6 +4,7 @@
 #include "collect/clear.h"
 #include "cycle/heap.h"
 #include "heap/remembered.h"
+#include "heap/words.h"
 #include "threads/barrier.h"
 #include "threads/safepoint.h"
 
@@ -19,11 +20,11 @@ static void barrier_over(mutator *self, const char *start, size_t bytes) {
     if (!bytes || !map_contains(map, start) ||
         (state_at(map, start) & (STATE_OLD | STATE_LEAF)) != STATE_OLD)
         return;
-    const char *end = start + bytes;
-    for (const char *slot = start - (uintptr_t)start % WORD; slot < end; slot += WORD) {
-        uintptr_t word = *(const tn_word *)slot;
+    FOR_EACH_WORD (at, i, start - (uintptr_t)start % WORD,
+                   round_up((uintptr_t)start + bytes, WORD)) {
+        uintptr_t word = at.words[i];
         if (tn_block_state(&self->visible, word) & self->visible.watched_states)
-            barrier_log(self, slot, word);
+            barrier_log(self, at.place + i, word);
     }
 }
 

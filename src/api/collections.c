@@ -72,6 +72,7 @@ void tn_disable_collection(tn_thread *self) {
 }
 
 void tn_enable_collection(tn_thread *self) {
+    mutator_expect_own(mutator_of(self), "tn_enable_collection");
     tn_begin_update(self);
     mutator_of(self)->disabling--;
     if (!FETCH_SUB(tn_heap_of(self)->disabled, 1))

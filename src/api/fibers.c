@@ -8,7 +8,9 @@ static size_t stack_bytes(const tn_fiber *fiber) {
 
 static void destroy_fiber(tn_heap *heap, void *object) {
     tn_fiber *fiber = object;
-    fiber_finish(fiber, &heap->space.pool);
+    preemption_defer();
+    fiber_finish(fiber, &heap->space);
+    preemption_allow();
     if (!fiber->owned) return;
     external_shrink(heap, stack_bytes(fiber));
     if (fiber->release) fiber->release(fiber->data);
@@ -68,7 +70,7 @@ void tn_fiber_drop(tn_thread *self, tn_fiber *fiber) {
     if (fiber->bound) FATAL("tn_fiber_drop of a fiber that is inside " LIBRARY_CALLS);
     if (!fiber->stack.low) FATAL("tn_fiber_drop of a fiber that has been dropped");
     preemption_defer();
-    fiber_finish(fiber, &heap->space.pool);
+    fiber_finish(fiber, &heap->space);
     if (fiber->owned) {
         external_shrink(heap, stack_bytes(fiber));
     } else {

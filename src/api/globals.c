@@ -78,6 +78,7 @@ void *tn_global_get(tn_thread *self, const tn_global *global) {
 }
 
 void tn_global_set(tn_thread *self, tn_global *global, void *object) {
+    mutator_expect_running(mutator_of(self), "tn_global_set");
     word_in_use(global, "tn_global_set");
     store_global(self, global, object);
 }

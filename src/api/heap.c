@@ -52,7 +52,8 @@ static bool assemble(tn_heap *heap) {
     pthread_mutex_init(&objects->lock, NULL);
     pthread_mutex_init(&threads->lock, NULL);
     objects->types.ledger = &objects->pool.ledger;
-    objects->poison = objects->pool.quarantine = options->stress != 0;
+    objects->overwrites = options->stress != 0;
+    objects->poison = objects->pool.quarantine = objects->overwrites || checker_guards_memory();
     ledger_charge(&objects->pool.ledger,
                   offsetof(tn_heap, inspection) + sizeof(mark_worker) + sizeof(scavenge_worker));
     threads->space = objects;
@@ -152,6 +153,7 @@ void tn_heap_destroy(tn_heap *heap) {
     scavenger_destroy(&heap->scavenger);
     marker_destroy(&heap->marker);
     os_release(heap->world.candidates.slots, MOST_RECORDED_SLOTS * WORD);
+    world_release_spare(&heap->world);
     tally_destroy(&heap->tally);
     type_table_destroy(&heap->space.types);
     side_destroy(&heap->space.notes.side);
@@ -163,7 +165,7 @@ void tn_heap_destroy(tn_heap *heap) {
 
 bool tn_set_max_heap(tn_thread *self, size_t bytes) {
     mutator *thread = mutator_of(self);
-    mutator_expect_running(thread, "tn_set_max_heap");
+    mutator_expect_free_to_collect(thread, "tn_set_max_heap");
     size_t ceiling = pool_ceiling(&mutator_space(thread)->pool);
     if (bytes < MIN_HEAP || bytes > ceiling) {
         report("tn_set_max_heap: %zu bytes is outside this heap's range, 1 to %zu MiB", bytes,

@@ -4,6 +4,15 @@
 
 #include <string.h>
 
+/* The registers were pushed first, so they come last. */
+static void keep_last_words(void *registers, const void *start, const void *end) {
+    size_t bytes = (size_t)((const char *)end - (const char *)start),
+           room = sizeof((tn_state){0}.registers);
+    if (!bytes) return;
+    memmove((char *)registers + bytes, registers, room - bytes);
+    memcpy(registers, start, bytes);
+}
+
 /* After a jump out of a safe region, the thread runs for a moment while it counts as stopped, and
  * overwrites the frames where the catcher's registers were kept. This copy of them stands still. */
 static NOINLINE void save_state_below(tn_thread *self, tn_state *state, const char *frame) {
@@ -19,11 +28,9 @@ static NOINLINE void save_state_below(tn_thread *self, tn_state *state, const ch
                         .in_exhaustion_handler = thread->in_exhaustion_handler == stack};
     if (thread->precise) return;
     preemption_defer();
-    saved_words *saved = &thread->saved;
-    saved_capture(saved, &mutator_space(thread)->pool, frame);
-    for (size_t i = 0; i < COUNT_OF(state->registers) && saved->count; i++)
-        state->registers[i] = saved->words[--saved->count];
-    saved->count = 0;
+    saved_capture(&thread->saved, mutator_space(thread), frame);
+    stack_for_each_range(NULL, NULL, &thread->saved, keep_last_words, state->registers);
+    thread->saved.count = 0;
     preemption_allow();
 }
 

@@ -66,6 +66,14 @@ static void release_memory(tn_heap *heap) {
     tn_detach(self);
 }
 
+/* Under the world's lock. */
+static void send_helpers_away(tn_heap *heap) {
+    crew_dismiss(&heap->crew);
+    heap_lock(heap);
+    forget_helpers(heap);
+    heap_unlock(heap);
+}
+
 /* Returns false if a thread of the program has come meanwhile, or finalizers are still to run. */
 static bool retire(tn_heap *heap, const outlook *before) {
     heap_lock(heap);
@@ -79,10 +87,7 @@ static bool retire(tn_heap *heap, const outlook *before) {
     finalizer_thread_forget(heap);
     bool deserted = !heap->world.mutators && heap->pauses == before->pauses;
     if (deserted) {
-        crew_dismiss(&heap->crew);
-        heap_lock(heap);
-        forget_helpers(heap);
-        heap_unlock(heap);
+        send_helpers_away(heap);
         heap->keeper.state = KEEPER_RETIRED;
     } else if (LOAD(heap->finalizer_thread.wanted)) {
         finalizer_thread_start(heap);
@@ -174,13 +179,6 @@ void keeper_init(tn_heap *heap) {
     heap->world.on_detach = call_if_last;
 }
 
-void keeper_stand_down(tn_heap *heap) {
-    STORE(heap->keeper.dismissed, true);
-    if (pthread_mutex_trylock(&heap->world.lock) != 0) return;
-    join_if_retired(&heap->keeper);
-    pthread_mutex_unlock(&heap->world.lock);
-}
-
 void keeper_dismiss(tn_heap *heap) {
     keeper *self = &heap->keeper;
     STORE(self->dismissed, true);
@@ -190,4 +188,27 @@ void keeper_dismiss(tn_heap *heap) {
     wake_keeper(self);
     if (exists) pthread_join(self->thread, NULL);
     self->state = KEEPER_NONE;
+}
+
+static void send_all_away(void *argument) {
+    tn_heap *heap = argument;
+    keeper_dismiss(heap);
+    /* Finalizers get a moment, since one may be waiting for what will now never happen. */
+    for (unsigned i = 0; i < 100 && LOAD(heap->space.finalizers.backlog); i++)
+        os_wait(&(uint32_t){0}, 0, TN_MILLISECONDS(10));
+    if (!LOAD(heap->space.finalizers.backlog)) {
+        finalizer_thread_dismiss(heap);
+        finalizer_thread_forget(heap);
+    }
+    pthread_mutex_lock(&heap->world.lock);
+    if (look_at(heap).attached <= 1) send_helpers_away(heap);
+    pthread_mutex_unlock(&heap->world.lock);
+}
+
+void keeper_stand_down(tn_heap *heap, bool may_wait) {
+    STORE(heap->keeper.dismissed, true);
+    if (may_wait && checker_is_valgrind()) run_stopped(send_all_away, heap);
+    if (pthread_mutex_trylock(&heap->world.lock) != 0) return;
+    join_if_retired(&heap->keeper);
+    pthread_mutex_unlock(&heap->world.lock);
 }

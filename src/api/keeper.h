@@ -11,8 +11,11 @@
 
 INTERNAL void keeper_init(tn_heap *heap);
 
-/* It does nothing more after either. The first waits for it to leave, and the second does not. */
+/* Waits for it to leave for good. */
 INTERNAL void keeper_dismiss(tn_heap *heap);
-INTERNAL void keeper_stand_down(tn_heap *heap);
+
+/* At exit, when the program's callbacks may cease to be safe: it begins nothing more. Valgrind
+ * would report a thread that is left, and ThreadSanitizer one that was not joined. */
+INTERNAL void keeper_stand_down(tn_heap *heap, bool may_wait);
 
 #endif

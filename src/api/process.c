@@ -70,7 +70,7 @@ static void leave_process(bool unloading) {
             heap_dismiss_threads(heap);
             crew_dismiss(&heap->crew);
         } else {
-            keeper_stand_down(heap);
+            keeper_stand_down(heap, may_wait_for_pauses());
         }
     }
     pthread_mutex_unlock(&heaps_lock);

@@ -58,12 +58,14 @@ void tn_poll_slow(tn_thread *self) {
 
 void tn_begin_polling(tn_thread *self) {
     mutator *thread = mutator_of(self);
+    mutator_expect_own(thread, "tn_begin_polling");
     TN_SET_(thread->polling, thread->polling + 1);
     TN_IN_ORDER_();
 }
 
 void tn_end_polling(tn_thread *self) {
     mutator *thread = mutator_of(self);
+    mutator_expect_own(thread, "tn_end_polling");
     if (!thread->polling) FATAL("tn_end_polling with no tn_begin_polling to match");
     TN_IN_ORDER_();
     TN_SET_(thread->polling, thread->polling - 1);
@@ -90,8 +92,18 @@ void tn_end_update_slow(tn_thread *self) {
     preempt_this_thread();
 }
 
+/* With no buffers, an allocation inside the region leaves the inline path, and is refused. */
+static NOINLINE void give_up_buffers(mutator *self) {
+    heap_lock(heap_of(self));
+    mutator_flush(self);
+    heap_unlock(heap_of(self));
+}
+
 void tn_enter_safe_region_at(tn_thread *self, void *frame) {
-    safe_region_enter(mutator_of(self), frame);
+    mutator *thread = mutator_of(self);
+    mutator_expect_running(thread, "entering a safe region");
+    if (UNLIKELY(heap_of(thread)->options.verify)) give_up_buffers(thread);
+    safe_region_enter(thread, frame);
 }
 
 void tn_leave_safe_region_at(tn_thread *self, void *frame) {
@@ -107,6 +119,7 @@ void tn_log_store(tn_thread *self, const void *holder, uintptr_t word) {
 }
 
 bool tn_grow_handles(tn_thread *self) {
+    mutator_expect_running(mutator_of(self), "tn_handle_new");
     preemption_defer();
     bool grown = mutator_grow_handles(mutator_of(self));
     preemption_allow();

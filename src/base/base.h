@@ -2,7 +2,7 @@
 #ifndef TENURE_BASE_H
 #define TENURE_BASE_H
 
-#include "os/os.h"
+#include "os/checkers.h"
 
 #include <tenure.h>
 
@@ -12,9 +12,6 @@
 #define ALWAYS_INLINE static inline
 #endif
 #define NOINLINE __attribute__((noinline))
-
-/* For code that reads whole stacks, red zones and other threads' frames included. */
-#define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
 
 #define LIKELY TN_LIKELY_
 #define UNLIKELY TN_UNLIKELY_

@@ -54,8 +54,7 @@ static bool have_free_places(catalog *set) {
 
 uint32_t catalog_add(catalog *set, const void *bytes, size_t count) {
     if (!have_free_places(set)) return NOT_CATALOGED;
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (size_t i = 0; i < count; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 16777619U;
+    uint32_t hash = hash_more(2166136261U, bytes, count);
     uint32_t *place = place_for(set, hash, bytes, count);
     if (*place) return *place - 1;
     char *copy = growing_add(&set->bytes, round_up(count, WORD));

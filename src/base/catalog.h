@@ -17,6 +17,12 @@ typedef struct growing {
 INTERNAL void *growing_add(growing *array, size_t bytes);
 INTERNAL void growing_free(growing *array);
 
+/* FNV-1a, which goes on from any earlier hash. */
+static inline uint32_t hash_more(uint32_t hash, const void *bytes, size_t count) {
+    for (size_t i = 0; i < count; i++) hash = (hash ^ ((const uint8_t *)bytes)[i]) * 16777619U;
+    return hash;
+}
+
 typedef struct catalog {
     growing bytes, entries, places;
     uint32_t count;

@@ -12,8 +12,12 @@ static inline void spin_acquire(spin_lock *lock) {
     for (unsigned turns = 0; __atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);) {
         while (LOAD(lock->held)) os_back_off(&turns);
     }
+    show_acquire(lock);
 }
 
-static inline void spin_release(spin_lock *lock) { STORE(lock->held, false); }
+static inline void spin_release(spin_lock *lock) {
+    show_release(lock);
+    STORE(lock->held, false);
+}
 
 #endif

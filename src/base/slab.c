@@ -22,12 +22,16 @@ bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit,
     if (!side->base) return false;
     bytes = (size_t)side->page_count * SIDE_PAGE;
     side->pages = (side_page *)(side->base + bytes);
+    side->shown = checker_hide(side->base, bytes);
     if (faults_may_be_huge)
         os_use_huge_pages(side->base + SMALL_SIDE_PAGES, excess(bytes, SMALL_SIDE_PAGES), true);
     return true;
 }
 
-void side_destroy(side_memory *side) { os_release(side->base, side_reserved_bytes(side)); }
+void side_destroy(side_memory *side) {
+    checker_forget(&side->shown);
+    os_release(side->base, side_reserved_bytes(side));
+}
 
 /* ---- Pages ---- */
 
@@ -48,7 +52,10 @@ static uint32_t take_page(side_memory *side) {
     } else {
         ledger_charge(side->ledger, SIDE_PAGE);
     }
-    if (!number) return side->high++;
+    if (!number) {
+        checker_show(&side->shown, (side->high + (size_t)1) * SIDE_PAGE);
+        return side->high++;
+    }
     *list = side->pages[number].next;
     side->pages[number] = (side_page){0};
     return number;

@@ -32,6 +32,7 @@ typedef struct side_memory {
     CACHE_ALIGNED char *base;
     side_page *pages;
     ledger *ledger;
+    shown_range shown;
     uint32_t page_count, most_warm;
 } side_memory;
 

@@ -80,7 +80,8 @@ static next_step decide(tn_heap *heap, attempt *now) {
 /* Marks for one slice. With nothing to steal, as when a helper is on a long list, a thread that is
  * pressed waits the slice out, which slows allocation all the same. Returns whether it did either.
  */
-static bool help_to_mark(tn_heap *heap, bool pressed) {
+static bool help_to_mark(mutator *self, bool pressed) {
+    tn_heap *heap = heap_of(self);
     marker *phase = &heap->marker;
     bool in_crumbs = heap->options.eager || heap->options.stress, waited = false;
     uint64_t deadline = os_nanoseconds() + pacer_slice_ns(heap->options.pause_goal);
@@ -88,7 +89,7 @@ static bool help_to_mark(tn_heap *heap, bool pressed) {
         bool hopeless = !pressed || marker_is_drained(phase) || gate_is_closed(&heap->crew.chores);
         if (hopeless || os_nanoseconds() >= deadline) return waited;
     }
-    size_t done = mark_concurrently(phase, 0, deadline, in_crumbs ? 16 : SIZE_MAX);
+    size_t done = marking_assist(self, deadline, in_crumbs ? 16 : SIZE_MAX);
     if (marker_has_spare_work(phase)) crew_wake(&heap->crew);
     return done || waited;
 }
@@ -108,7 +109,8 @@ static next_step work_for_memory(tn_heap *heap, attempt *now) {
 
         bool helps = now->helps && next <= NEXT_WAIT, waits = next == NEXT_WAIT;
         uint64_t before = helps || waits ? os_nanoseconds() : 0;
-        if (((helps && help_to_mark(heap, now->pressed)) || waits) && !started) started = before;
+        if (((helps && help_to_mark(now->wanted->thread, now->pressed)) || waits) && !started)
+            started = before;
         now->waited |= waits;
         if (waits) continue;
         if (started) record_assist(heap, started);
@@ -250,6 +252,7 @@ static NOINLINE void sample_allocation(const allocation *wanted, void *object, c
 
 void *allocate(mutator *self, const type *of, size_t size) {
     allocation wanted = {.thread = self, .type = of, .size = size, .bin = type_bin(of, size)};
+    mutator_expect_running(self, "allocation");
     preemption_defer();
     void *object = wanted.bin && !LOAD(self->visible.status) ? lease_take_object(&wanted) : NULL;
     if (!object) object = allocate_afresh(&wanted);

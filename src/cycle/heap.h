@@ -7,6 +7,7 @@
 #include "collect/sweep.h"
 #include "inspect/profile.h"
 #include "inspect/stats.h"
+#include "inspect/strays.h"
 #include "inspect/trace.h"
 #include "policy/old.h"
 #include "policy/pacer.h"
@@ -124,6 +125,7 @@ struct tn_heap {
     listener *listeners;
     listener log, watcher;
     tally tally;
+    stray_history strays;
 
     uint64_t stress_chances, exhaustions;
     unsigned destroying; /* threads that are running a batch of destructors */

@@ -61,10 +61,7 @@ static bool advance_cycle(mutator *self, collection_cause cause, uint64_t deadli
             !pause_within(self, (pause_request){.cause = cause}, strict ? deadline : NO_DEADLINE))
             break;
         if (task != TASK_MARK) continue;
-        preemption_defer();
-        size_t done = mark_concurrently(&heap->marker, 0, deadline, SIZE_MAX);
-        preemption_allow();
-        if (!done) os_back_off(&turns);
+        if (!marking_assist(self, deadline, SIZE_MAX)) os_back_off(&turns);
     }
     return false;
 }

@@ -56,6 +56,16 @@ bool marking_wants_pause(const tn_heap *heap) {
     return heap_is_marking(heap) && LOAD(heap->marker.ran_dry) && may_pause_for_marking(heap);
 }
 
+/* It may run trace callbacks, which must not use the thread. */
+size_t marking_assist(mutator *self, uint64_t deadline, size_t most) {
+    preemption_defer();
+    mutator_bar_stores(self, true);
+    size_t done = mark_concurrently(&heap_of(self)->marker, 0, deadline, most);
+    mutator_bar_stores(self, false);
+    preemption_allow();
+    return done;
+}
+
 static void add_time(pause_state *now, tn_phase phase, uint64_t started) {
     now->event.phase_ns[phase] += os_nanoseconds() - started;
 }

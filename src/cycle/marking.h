@@ -14,6 +14,9 @@ INTERNAL pace_state marking_pace(const tn_heap *heap);
 /* Whether all that is left of the cycle needs a pause, and one may be had. */
 INTERNAL bool marking_wants_pause(const tn_heap *heap);
 
+/* As mark_concurrently, on a thread that is attached, and holds no lock. */
+INTERNAL size_t marking_assist(mutator *self, uint64_t deadline, size_t most);
+
 /* In a pause, after the young collection. Closing returns false if the deadline came first. */
 INTERNAL void marking_start(pause_state *now, bool may_compact);
 INTERNAL bool marking_try_to_close(pause_state *now, uint64_t deadline);

@@ -126,6 +126,7 @@ static void run_phases(pause_state *now) {
     heap->world.stores_lost = false;
     grey_add_unbarriered(objects);
     if (heap->options.verify) verify_heap(&heap->world, "before a collection");
+    strays_keep_the_living(&now->strays);
 
     /* A thread that was slow to stop, or the verifier, must not leave the pause no time to work. */
     now->began = max_size(now->event.started, os_nanoseconds() - goal / 4);
@@ -145,6 +146,7 @@ static void run_phases(pause_state *now) {
     if (now->outcome != PAUSE_SERVED) budget_renew(heap);
     if (heap->options.verify && now->outcome != PAUSE_SERVED)
         verify_heap(&heap->world, "after a collection");
+    strays_keep_the_lost(&now->strays);
 
     now->event.marking = heap_is_marking(heap);
     heap->survivor_bytes = objects->young_bytes;
@@ -217,12 +219,17 @@ pause_outcome pause_run(mutator *self, pause_request request) {
         .request = request,
         .goal = min_size(request.goal ? request.goal : NO_DEADLINE, heap->options.pause_goal),
         .pauses_before = LOAD(heap->pauses),
+        .strays = {.space = &heap->space, .history = &heap->strays},
         .event.cause = request.cause,
         .outcome = PAUSE_OVERTAKEN};
     uint64_t patience =
         request.wanted || keeps_to_goal(request.cause) ? heap->world.patience : TN_MILLISECONDS(2);
+    preemption_defer();
+    if (heap->options.verify) strays_gather(&now.strays, os_nanoseconds() - heap->born);
     world_let_others_run(&heap->world, LOAD(heap->last_pause_ended) + patience);
     run_stopped(run_pause, &now);
+    if (heap->options.verify) strays_report(&now.strays);
+    preemption_allow();
     start_helpers_if_wanted(heap);
     return now.outcome;
 }

@@ -67,6 +67,7 @@ typedef struct pause_state {
     size_t granted;    /* in the period that is ending */
     double soft_share; /* of the soft references, that a last resort gives up; zero leaves it to the
                           policy */
+    stray_search strays;
     collection_event event;
     pause_outcome outcome;
 } pause_state;

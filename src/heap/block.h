@@ -99,6 +99,7 @@ typedef struct block_map {
     uint8_t *states;
     uintptr_t state_mask;
     uintptr_t address_bits; /* of an ambiguous word; the rest may be a NaN box */
+    bool under_valgrind;
 } block_map;
 
 static inline bool map_contains(const block_map *map, const void *address) {

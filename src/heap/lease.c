@@ -10,6 +10,13 @@ static size_t hole_bytes_in(const block *head, size_t from, size_t end) {
     return (end - from - bits_count(head->live, from, end)) * head->cell_size;
 }
 
+static void permit_holes(const block *head, size_t from, size_t end) {
+    for (size_t first; (first = bits_find(head->live, from, end, false)) < end;) {
+        from = bits_find(head->live, first, end, true);
+        checker_permit(cell_address(head, first), (from - first) * head->cell_size);
+    }
+}
+
 /* Leases from the block's next hole on. Returns zero if it has none left. */
 static size_t carve(space *objects, tn_buffer *buffer, block *head, size_t cells) {
     ASSERT(!lease_is_open(buffer) && block_is_swept(objects, head));
@@ -18,6 +25,7 @@ static size_t carve(space *objects, tn_buffer *buffer, block *head, size_t cells
     head->next_cell = (uint16_t)end;
     if (first == end) return 0;
 
+    if (UNLIKELY(objects->poison)) permit_holes(head, first, end);
     buffer->cursor = buffer->limit = cell_address(head, first);
     buffer->state = LEASE_OPEN;
     buffer->cell_size = (uint32_t)head->cell_size;

@@ -24,6 +24,7 @@ static size_t table_bytes(const block_map *map) {
 
 static bool reserve_span(pool *blocks, size_t span) {
     block_map map = {.span = span, .address_bits = (UINT64_C(1) << 47) - 1};
+    map.under_valgrind = checker_is_valgrind();
     map.state_mask = UINT64_MAX >> __builtin_clzll(block_count(&map) - 1);
     map.base = os_reserve(span, OS_HUGE_PAGE);
     char *tables = map.base ? os_reserve(table_bytes(&map), OS_HUGE_PAGE) : NULL;
@@ -39,6 +40,9 @@ static bool reserve_span(pool *blocks, size_t span) {
     blocks->map = map;
     blocks->zones[ZONE_SMALL] = (zone){.first = 0, .end = small, .high = 0};
     blocks->zones[ZONE_RUNS] = (zone){.first = small, .end = count, .high = small};
+    for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++)
+        area->shown = checker_hide(map.base + area->first * BLOCK_SIZE,
+                                   (area->end - area->first) * BLOCK_SIZE);
     return true;
 }
 
@@ -71,6 +75,8 @@ bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
 }
 
 void pool_destroy(pool *blocks) {
+    for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++)
+        checker_forget(&area->shown);
     os_release(blocks->map.base, blocks->map.span);
     os_release((char *)blocks->map.blocks - TABLE_LEAD, table_bytes(&blocks->map));
 }
@@ -107,6 +113,12 @@ static void claim_block(pool *blocks, size_t number, block *head, size_t bytes) 
     blocks->used += charge_of(each);
 }
 
+static void use_zone_up_to(zone *area, size_t end) {
+    if (end <= area->high) return;
+    area->high = end;
+    checker_show(&area->shown, (end - area->first) * BLOCK_SIZE);
+}
+
 static void shorten_block(pool *blocks, block *each, size_t bytes) {
     size_t kept = round_up(bytes, pool_page()), slack = each->resident - kept;
     if (!slack) return;
@@ -140,15 +152,17 @@ size_t pool_extend(pool *blocks, block *head, size_t from, size_t bytes) {
 block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
     if (reserve != EVEN_OVER_THE_LIMIT && pool_cost(bytes) + reserve > pool_room(blocks))
         return NULL;
-    if (blocks->quarantine && blocks->committed - blocks->used > MOST_IN_QUARANTINE)
-        pool_rewind(blocks);
     zone *area = &blocks->zones[kind];
     size_t count = divide_up(bytes, BLOCK_SIZE), first = find_gap(blocks, area, count);
+    if (blocks->quarantined > (first == area->end ? 0 : MOST_IN_QUARANTINE)) {
+        pool_rewind(blocks);
+        first = find_gap(blocks, area, count);
+    }
     if (first == area->end) return NULL;
 
     bits_assign(blocks->taken, first, first + count, true);
     bits_assign(blocks->idle, first, first + count, false);
-    area->high = max_size(area->high, first + count);
+    use_zone_up_to(area, first + count);
     blocks->promised += pool_cost(bytes);
     block *head = &blocks->map.blocks[first];
     pool_extend(blocks, head, 0, bytes);
@@ -178,7 +192,10 @@ static void reset_descriptor(block *each) {
 static void make_idle(pool *blocks, size_t first, size_t end) {
     bits_assign(blocks->taken, first, end, false);
     bits_assign(blocks->idle, first, end, true);
-    if (blocks->quarantine) return;
+    if (blocks->quarantine) {
+        blocks->quarantined += (end - first) * BLOCK_SIZE;
+        return;
+    }
 
     /* A gap that was too short for n + 1 blocks, and has now grown, starts at most n earlier. */
     bool small = first < blocks->zones[ZONE_SMALL].end;
@@ -216,7 +233,7 @@ block *pool_set_aside(pool *blocks) {
     if (first + POOL_STEP > area->end || after + LOAD(blocks->ledger.bytes) > blocks->limit)
         return NULL;
     bits_assign(blocks->taken, first, first + POOL_STEP, true);
-    area->high = first + POOL_STEP;
+    use_zone_up_to(area, first + POOL_STEP);
     blocks->committed = after;
     return &blocks->map.blocks[first];
 }
@@ -301,6 +318,7 @@ void pool_trim(pool *blocks, size_t bytes) {
 }
 
 size_t pool_rewind(pool *blocks) {
+    blocks->quarantined = 0;
     for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++) {
         size_t lowest = bits_find(blocks->taken, area->first, area->end, false);
         for (size_t n = 0; n < ZONE_HINTS; n++) area->hints[n] = lowest;

@@ -30,6 +30,7 @@ typedef struct zone {
     size_t first, end;
     size_t high;              /* no block from here on has ever been used */
     size_t hints[ZONE_HINTS]; /* no gap of n + 1 blocks starts before hints[n] */
+    shown_range shown;
 } zone;
 
 typedef struct pool {
@@ -41,6 +42,7 @@ typedef struct pool {
     size_t promised;         /* to the blocks of new runs that are not yet committed */
     bool faults_may_be_huge; /* a fault on a huge page can take milliseconds */
     bool quarantine;         /* freed blocks are passed over until pool_rewind, so poison lasts */
+    size_t quarantined;      /* their bytes */
     size_t shunned_count;
     uint32_t shunned[16384];
 } pool;

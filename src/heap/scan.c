@@ -1,5 +1,7 @@
 #include "heap/scan.h"
 
+#include "heap/words.h"
+
 void run_trace_callback(const type *of, tn_visitor *phase) {
     if (!of->concurrent_trace) spin_acquire(&of->table->callbacks);
     of->trace(phase, (void *)(uintptr_t)phase->holder);
@@ -15,8 +17,8 @@ NOINLINE void scan_object(const block_map *map, const block *head, char *object,
 
 UNSANITIZED void scan_ambiguous_range(const block_map *map, const void *start, const void *end,
                                       const void *holder, visitor visit, void *context) {
-    for (const volatile tn_word *slot = start; slot < (const tn_word *)end; slot++) {
-        uintptr_t word = (uintptr_t)map_unbox(map, *slot);
+    FOR_EACH_WORD (at, i, start, end) {
+        uintptr_t word = (uintptr_t)map_unbox(map, at.words[i]);
         if (!map_may_concern(map, word)) continue;
         visit.ambiguous(context, (const void *)word, holder);
 

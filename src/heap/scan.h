@@ -59,7 +59,7 @@ ALWAYS_INLINE void ignore_ambiguous(void *context, const void *word, const void 
 
 /* Marking reads slots and tags while the program writes them, however it likes. It checks what it
  * gets, so that race is by design. */
-#ifdef __SANITIZE_THREAD__
+#if BUILT_FOR_RACES
 #define RACY static UNSANITIZED __attribute__((unused))
 #else
 #define RACY static inline
@@ -67,6 +67,11 @@ ALWAYS_INLINE void ignore_ambiguous(void *context, const void *word, const void 
 
 RACY uintptr_t load_slot(const void *slot) {
     return __atomic_load_n((const tn_word *)slot, __ATOMIC_ACQUIRE);
+}
+
+/* An ambiguous field may hold what was never written, such as padding. */
+static inline void vouch_for_slot(const block_map *map, const void *slot) {
+    if (UNLIKELY(map->under_valgrind)) checker_vouch_for(slot, WORD);
 }
 
 /* For a figure that need not be exact. */
@@ -140,6 +145,7 @@ ALWAYS_INLINE void scan_plain(uint64_t refs, char *object, visitor visit, void *
 
 ALWAYS_INLINE void scan_encoded(const block_map *map, const field *of, char *slot, visitor visit,
                                 void *context) {
+    if (of->kind == TN_FIELD_AMBIGUOUS) vouch_for_slot(map, slot);
     uintptr_t word = load_slot(slot);
     if (of->kind == TN_FIELD_AMBIGUOUS) {
         visit.ambiguous(context, map_unbox(map, word), slot);

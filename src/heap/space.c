@@ -40,6 +40,7 @@ block *space_new_run(space *objects, size_t size, size_t reserve) {
     if (!head) return NULL;
     head->cell_size = head->extent = size;
     head->cell_count = 1;
+    if (UNLIKELY(objects->poison)) checker_permit(head->start, round_up(size, OS_PAGE));
     bit_set(head->live, 0);
 
     generation age = size > LARGE_OBJECT || objects->bare ? OLD : YOUNG;
@@ -97,6 +98,24 @@ void space_forget_holes(space *objects) {
     objects->hole_bytes = 0;
 }
 
+static void poison_cells(const space *objects, const block *head, size_t first, size_t end) {
+    char *start = cell_address(head, first);
+    size_t bytes = (end - first) * head->cell_size;
+    if (objects->overwrites) {
+        checker_permit(start, bytes);
+        memset(start, POISON, bytes);
+    }
+    checker_forbid(start, bytes);
+}
+
+static void poison_holes(const space *objects, const block *head) {
+    size_t count = head->cell_count;
+    for (size_t first, end = 0; (first = bits_find(head->live, end, count, false)) < count;) {
+        end = bits_find(head->live, first, count, true);
+        poison_cells(objects, head, first, end);
+    }
+}
+
 size_t space_keep_marked(space *objects, block *head) {
     size_t count = 0;
     for (size_t word = 0; word < cell_words(head); word++) {
@@ -105,17 +124,12 @@ size_t space_keep_marked(space *objects, block *head) {
         head->mark[word] = 0;
         count += count_ones(kept);
     }
-    if (UNLIKELY(objects->poison) && !head->hollow) {
-        for (size_t cell = 0; cell < head->cell_count; cell++) {
-            if (!bit_test(head->live, cell))
-                memset(cell_address(head, cell), POISON, head->cell_size);
-        }
-    }
+    if (UNLIKELY(objects->poison) && !head->hollow) poison_holes(objects, head);
     return count;
 }
 
 bool space_free_block(space *objects, block *head) {
-    if (UNLIKELY(objects->poison)) memset(head->start, POISON, head->cell_count * head->cell_size);
+    if (UNLIKELY(objects->poison)) poison_cells(objects, head, 0, head->cell_count);
     if (UNLIKELY(head->noted)) {
         notes_lock(&objects->notes);
         notes_drop_all(&objects->notes, head);

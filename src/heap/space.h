@@ -51,7 +51,8 @@ typedef struct space {
      * into an object keeps it. */
     bool bare;
     const bool *displacements;
-    bool poison; /* overwrite what is freed */
+    bool poison; /* overwrite what is freed, or have a checker guard it */
+    bool overwrites;
 
     /* Leases count in full while they are open. Old bytes include garbage that no marking has
      * found yet; hole bytes are those in the bins' lists. */
@@ -62,6 +63,7 @@ typedef struct space {
 
     /* Each of these says how it is shared. */
     notebook notes;
+    slab saved_slab; /* under the notes' lock: see threads/saved.h */
     CACHE_ALIGNED finalizer_set finalizers;
     reference_state references;
 } space;

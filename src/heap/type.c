@@ -1,6 +1,7 @@
 #include "heap/type.h"
 
-#include <search.h>
+#include "base/catalog.h"
+
 #include <string.h>
 
 enum { SIZE_CLASSES = 65 }; /* tn_size_class(MAX_CELL) + 1 */
@@ -64,8 +65,16 @@ static bool make_bins(type *of, size_t first) {
 #define ORDER_BY(a, b) \
     if ((a) != (b)) return (a) < (b) ? -1 : 1
 
-static int compare_types(const void *left, const void *right) {
-    const type *a = left, *b = right;
+static uint32_t hash_type(const type *of) {
+    uint32_t hash = hash_more((uint32_t)of->info.size, of->name, strlen(of->name));
+    for (size_t i = 0; i < of->field_count; i++)
+        hash = hash_more(hash, &of->fields[i], offsetof(field, name));
+    uintptr_t callbacks[] = {(uintptr_t)of->trace, (uintptr_t)of->destroy};
+    return hash_more(hash, callbacks, sizeof callbacks);
+}
+
+static int compare_types(const type *a, const type *b) {
+    ORDER_BY(a->hash, b->hash);
     ORDER_BY(a->info.size, b->info.size);
     ORDER_BY(a->info.element_size, b->info.element_size);
     ORDER_BY(a->alignment, b->alignment);
@@ -84,19 +93,24 @@ static int compare_types(const void *left, const void *right) {
 }
 
 const type *type_intern(type_table *table, type *candidate) {
-    const type *const *known = tfind(candidate, &table->index, compare_types);
-    if (known) {
+    candidate->hash = hash_type(candidate);
+    type **place = &table->tree;
+    for (int order; *place && (order = compare_types(candidate, *place));)
+        place = &(*place)->branches[order > 0];
+    if (*place) {
         type_free(candidate);
-        return *known;
+        return *place;
     }
     size_t first = max_size(table->bin_count, 1);
     bool made = make_bins(candidate, first);
     if (first + candidate->bin_count > TN_MAX_BUFFERS) {
         report("cannot define %s: a heap holds %d types, and an array type counts as %d",
                candidate->name, TN_MAX_BUFFERS - 1, SIZE_CLASSES);
-    } else if (!made || !tsearch(candidate, &table->index, compare_types)) {
+    } else if (!made) {
         report("cannot define %s: out of memory", candidate->name);
     } else {
+        candidate->branches[0] = candidate->branches[1] = NULL;
+        *place = candidate;
         table->bin_count = first + candidate->bin_count;
         ledger_charge(table->ledger, sizeof(type) + candidate->field_count * sizeof(field) +
                                          candidate->bin_count * sizeof(bin));
@@ -106,6 +120,11 @@ const type *type_intern(type_table *table, type *candidate) {
     return NULL;
 }
 
-static void free_indexed_type(void *dead) { type_free(dead); }
+static void free_tree(type *top) {
+    if (!top) return;
+    free_tree(top->branches[0]);
+    free_tree(top->branches[1]);
+    type_free(top);
+}
 
-void type_table_destroy(type_table *table) { tdestroy(table->index, free_indexed_type); }
+void type_table_destroy(type_table *table) { free_tree(table->tree); }

@@ -84,13 +84,15 @@ typedef struct type {
     unsigned tag;     /* for whoever defined it */
     size_t bin_count;
     bin *bins;
+    uint32_t hash;
+    struct type *branches[2]; /* in its table's tree */
 } type;
 
 typedef struct type_table {
     ledger *ledger;
     spin_lock callbacks;
     uint64_t long_callbacks_ns; /* since the scavenge began, or ended */
-    void *index;                /* a tsearch tree */
+    type *tree;                 /* ordered by hash first, which keeps it shallow */
     bool destructors_in_use;
     size_t bin_count; /* bin 0 does not exist: its buffer stays empty, for types with no cell */
 } type_table;

@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#define BARRIER_MISSED "was stored without tn_store, or by tn_init after a safepoint, and is "
+
 typedef struct verifier {
     const space *space;
     const block_map *map;
@@ -99,12 +101,10 @@ static void check_reference(verifier *self, const char *target, const void *slot
     if (!self->root && (state_at(self->map, target) & STATE_YOUNG) &&
         (state_at(self->map, self->object) & STATE_OLD) &&
         !is_remembered(self->space, self->object, slot)) {
-        fail_at(self, "missed barrier", target, "was stored without tn_store and is a young ",
-                name);
+        fail_at(self, "missed barrier", target, BARRIER_MISSED "a young ", name);
     }
     if (is_white(self, cell)) {
-        fail_at(self, "missed barrier", target, "was stored without tn_store and is an unmarked ",
-                name);
+        fail_at(self, "missed barrier", target, BARRIER_MISSED "an unmarked ", name);
     }
     reach(self, cell);
 }
@@ -154,6 +154,7 @@ static void check_value(verifier *self, const type *of, char *value, size_t size
         self->field = each;
         for (size_t i = 0; i < each->count && each->offset + i * each->stride < size; i++) {
             char *slot = value + each->offset + i * each->stride;
+            if (each->kind == TN_FIELD_AMBIGUOUS) vouch_for_slot(self->map, slot);
             const char *target = (const char *)field_address(each, slot, load_slot(slot));
             self->index = i;
             if (each->kind == TN_FIELD_AMBIGUOUS) {
@@ -261,7 +262,10 @@ static void verify_with(const world *threads, const char *when, bool expects_mar
                      .expects_marks = expects_marks,
                      .clearing = world_is_clearing(threads)};
     self.visited = os_reserve(bytes, OS_PAGE);
-    if (!self.visited) FATAL("verify: no address space for the check");
+    if (!self.visited) {
+        report("verify: no memory for the check %s, so it was left out", when);
+        return;
+    }
     self.stack = (char **)(self.visited + WORDS_FOR_BITS(cells));
 
     if (!objects->bare) check_blocks(&self);

@@ -92,13 +92,21 @@ void forget_marking(void) {
     clear_marks();
 }
 
-/* What comes before the client's hook for roots. */
-static void prepare_for_roots(void) {
+/* What comes before the client's hook for roots. Returns false if some could not be listed. */
+static bool prepare_for_roots(void) {
     GC_start_callback_proc callback = TN_LOAD_(gc.settings.start_callback);
     if (callback) callback();
     follow_interior_pointers();
-    find_static_roots();
     clear_stale_marks();
+    return find_static_roots();
+}
+
+/* A client's objects have padding, and what it has copied from its stack. */
+static void vouch_for_objects(void) {
+    FOR_EACH_HEAD (head, &gc_space()->pool) {
+        if (!type_is_leaf(head->type))
+            checker_vouch_for(head->start, head->cell_count * head->cell_size);
+    }
 }
 
 static void stop_threads(collection *now) {
@@ -122,6 +130,7 @@ static void stop_threads(collection *now) {
     for (unsigned kind = 0; kind < gc.kind_count; kind++) {
         if (gc.kinds[kind].free_lists) memset(gc.kinds[kind].free_lists, 0, FREE_LISTS * WORD);
     }
+    if (gc.map.under_valgrind) vouch_for_objects();
     now->event.bytes_before = gc_space()->old_bytes;
     now->event.spaces_before = heap_spaces(gc.heap, 0);
 }
@@ -214,7 +223,10 @@ static void reclaim(collection *now) {
 static void run_collection(void *argument) {
     collection *now = argument;
     tell(GC_EVENT_START);
-    prepare_for_roots();
+    if (!prepare_for_roots()) {
+        tell(GC_EVENT_END);
+        return;
+    }
     update_toggle_refs();
     now->event.begun_in_background = end_background();
     if (gc.scanned_bytes + (GC_gc_no < 2 ? gc_space()->old_bytes : 0) > BYTES_WORTH_HELPERS ||
@@ -278,7 +290,7 @@ typedef struct brief_pause {
 static void run_brief_pause(void *argument) {
     const brief_pause *now = argument;
     world *threads = &gc.heap->world;
-    if (now->calls_hooks) prepare_for_roots();
+    if (now->calls_hooks) prepare_for_roots(); /* the collection itself needs them all */
     gc.collecting = true;
     world_stop(threads);
     for (const mutator *each = threads->mutators; each; each = each->next) {

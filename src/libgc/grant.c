@@ -12,8 +12,9 @@ typedef struct memory_request {
     client_thread *client;
     unsigned kind;
     size_t bytes;
-    block *run;  /* the result, if it needs one */
-    char *first; /* of the new cells, to be handed out */
+    block *run;         /* the result, if it needs one */
+    char *first;        /* of the new cells, to be handed out */
+    bool lacks_records; /* malloc failed, so a larger heap would not help */
 } memory_request;
 
 static size_t next_grant(mutator *thread, stock *to) {
@@ -48,8 +49,9 @@ static bool grant_lots(memory_request *wanted) {
     if (take_shared_list(to, wanted->kind, size_class)) return true;
     size_t bytes = next_grant(wanted->client->mutator, to),
            lots_per_lease = 2 * min_size(bytes, BLOCK_SIZE) / BYTES_PER_LOT + 4;
-    if (!have_lots(to, min_size(lots_per_lease + bytes / BYTES_PER_LOT, LOTS_PER_GRANT)))
-        return false;
+    wanted->lacks_records =
+        !have_lots(to, min_size(lots_per_lease + bytes / BYTES_PER_LOT, LOTS_PER_GRANT));
+    if (wanted->lacks_records) return false;
 
     size_t granted = 0;
     while (granted < bytes && to->end + lots_per_lease <= to->lots + to->capacity) {
@@ -102,6 +104,7 @@ static bool grant_or_make_room(memory_request *wanted) {
     note_full_heap();
     bool collected = collection_is_due() && collect_all(CAUSE_ALLOCATION, gc.settings.stop_func);
     for (GC_word retries = collected && gc.last_was_exact; !grant(wanted);) {
+        if (wanted->lacks_records) return false;
         if (release_stranded_pages() || grow_for(wanted->bytes)) continue;
         if (retries++ > GC_max_retries || !collect_all(CAUSE_NO_ROOM, NULL)) return false;
     }
@@ -110,7 +113,7 @@ static bool grant_or_make_room(memory_request *wanted) {
 
 NOINLINE bool get_memory(client_thread *client, size_t bytes, unsigned kind, void **run) {
     int saved_errno = errno;
-    memory_request wanted = {client, kind, bytes, NULL, NULL};
+    memory_request wanted = {client, kind, bytes, NULL, NULL, false};
     inspection *watching = &gc.heap->inspection;
     if (gc.heap->options.snapshot_signal) snapshot_if_signalled(gc.heap);
     os_signal_mask signals;

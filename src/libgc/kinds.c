@@ -89,7 +89,7 @@ unsigned add_kind(void **free_lists, GC_word descriptor, bool adds_size, bool cl
     type *made = word ? type_from_layout(&gc_space()->types, &layout) : NULL;
     if (made) made->tag = number;
     const type *of = made ? type_intern(&gc_space()->types, made) : NULL;
-    if (!of) gc_abort("no memory for a new kind");
+    if (!of) gc_abort("cannot start a new kind: no memory");
     gc.kinds[number] = (object_kind){.type = of,
                                      .descriptor = descriptor,
                                      .adds_size = adds_size,

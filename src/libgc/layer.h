@@ -188,7 +188,7 @@ INTERNAL void dump_state(const char *name);
 
 /* ---- threads.c ---- */
 
-/* The caller holds no lock. */
+/* The caller holds no lock. Aborts if there is no memory: the thread's objects would be lost. */
 INTERNAL client_thread *register_this_thread(void *stack_bottom);
 
 static inline client_thread *ensure_registered(void) {
@@ -336,8 +336,9 @@ INTERNAL void push_contents(cell_ref cell, bool but_itself);
 /* The calling thread's visitor, while it runs a hook or a mark procedure. */
 extern OS_THREAD_LOCAL tn_visitor *pushing_to __attribute__((visibility("hidden")));
 
-/* The first is called before the world stops. The second is the heap's root callback. */
-INTERNAL void find_static_roots(void);
+/* The first is called before the world stops, and returns false if there is no memory. The second
+ * is the heap's root callback. */
+INTERNAL bool find_static_roots(void);
 INTERNAL void report_roots(tn_visitor *phase, void *unused);
 INTERNAL void print_roots(void);
 

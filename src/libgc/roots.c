@@ -5,6 +5,8 @@
  * down, and the verifier is given that. */
 #include "libgc/layer.h"
 
+#include "heap/words.h"
+
 OS_THREAD_LOCAL tn_visitor *pushing_to;
 
 typedef struct range {
@@ -24,10 +26,18 @@ static struct {
     pile words;
 } pushed;
 
-static void add_range(range_list *list, const void *start, const void *end) {
-    if (!make_room(&list->ranges, list->count, &list->capacity, sizeof(range)))
-        gc_abort("no memory for a range of roots");
+static bool add_range(range_list *list, const void *start, const void *end) {
+    if (!make_room(&list->ranges, list->count, &list->capacity, sizeof(range))) return false;
     list->ranges[list->count++] = (range){start, end};
+    return true;
+}
+
+/* The client cannot be told, and a collection could now lose its objects. */
+static bool add_range_or_stop_collecting(range_list *list, const void *start, const void *end) {
+    if (add_range(list, start, end)) return true;
+    if (!GC_dont_gc++)
+        gc_say("GC Warning: no memory for a range of roots, so collection is now disabled\n");
+    return false;
 }
 
 /* ---- Pushing ---- */
@@ -39,12 +49,12 @@ void push_word(const void *word) {
     pushing_to->visit.ambiguous(pushing_to->context, word, pushing_to->holder);
 }
 
-ALWAYS_INLINE void push_words(const void *start, const void *end, bool anywhere_inside) {
+static UNSANITIZED void push_words(const void *start, const void *end, bool anywhere_inside) {
     const uintptr_t base = (uintptr_t)gc.map.base, span = gc.map.span;
     const tn_word *first = (const tn_word *)round_up((uintptr_t)start, WORD),
                   *last = (const tn_word *)((uintptr_t)end / WORD * WORD);
-    for (const tn_word *slot = first; slot < last; slot++) {
-        const void *word = (const void *)*slot;
+    FOR_EACH_WORD (at, i, first, last) {
+        const void *word = (const void *)at.words[i];
         if (LIKELY((uintptr_t)word - base >= span)) continue;
         cell_ref cell = anywhere_inside ? cell_around(&gc.map, word) : (cell_ref){0};
         push_word(cell.block ? cell_start(cell) : word);
@@ -52,8 +62,8 @@ ALWAYS_INLINE void push_words(const void *start, const void *end, bool anywhere_
     if (first < last && !pushing_to->holder) gc.root_bytes += (size_t)(last - first) * WORD;
 }
 
-UNSANITIZED void push_eagerly(const void *start, const void *end) { push_words(start, end, true); }
-UNSANITIZED void push_range(const void *start, const void *end) { push_words(start, end, false); }
+void push_eagerly(const void *start, const void *end) { push_words(start, end, true); }
+void push_range(const void *start, const void *end) { push_words(start, end, false); }
 
 void push_part_of(const void *object, const void *start, const void *end) {
     pushing_to->holder = object;
@@ -179,14 +189,13 @@ void shun_stray_words(void) {
 static bool note_static_range(void *unused, const char *module, char *start, size_t bytes) {
     (void)unused;
     bool is_ours = (char *)&gc >= start && (char *)&gc < start + bytes;
-    if (!is_ours && (!has_static_roots || has_static_roots(module, start, bytes)))
-        add_range(&statics, start, start + bytes);
-    return true;
+    return is_ours || (has_static_roots && !has_static_roots(module, start, bytes)) ||
+           add_range(&statics, start, start + bytes);
 }
 
-void find_static_roots(void) {
+bool find_static_roots(void) {
     statics.count = 0;
-    if (!GC_no_dls) os_for_each_static_range(false, note_static_range, NULL);
+    return GC_no_dls || os_for_each_static_range(false, note_static_range, NULL);
 }
 
 EXPORT void GC_register_has_static_roots_callback(GC_has_static_roots_func filter) {
@@ -199,7 +208,7 @@ EXPORT void GC_add_roots(void *start, void *end) {
     range *same = registered.ranges;
     while (same < registered.ranges + registered.count && same->start != start) same++;
     if (same == registered.ranges + registered.count) {
-        add_range(&registered, start, end);
+        add_range_or_stop_collecting(&registered, start, end);
     } else if (same->end < (char *)end) {
         same->end = end;
     }
@@ -219,11 +228,12 @@ EXPORT void GC_clear_roots(void) { GC_remove_roots(NULL, (void *)UINTPTR_MAX); }
 
 EXPORT void GC_exclude_static_roots(void *start, void *end) {
     gc_lock();
-    add_range(&excluded, NULL, NULL);
-    range *place = &excluded.ranges[excluded.count - 1];
-    for (; place > excluded.ranges && place[-1].start > (char *)start; place--)
-        place[0] = place[-1];
-    *place = (range){start, end};
+    if (add_range_or_stop_collecting(&excluded, NULL, NULL)) {
+        range *place = &excluded.ranges[excluded.count - 1];
+        for (; place > excluded.ranges && place[-1].start > (char *)start; place--)
+            place[0] = place[-1];
+        *place = (range){start, end};
+    }
     gc_unlock();
 }
 

@@ -180,7 +180,10 @@ static tn_heap *make_bare_heap(void) {
     unsigned markers = (unsigned)min_size(gc.settings.markers, 1 + MAX_HELPERS);
     tn_heap *heap = heap_create(
         &(tn_options){.gc_threads = markers == 1 ? TN_NONE : (unsigned)excess(markers, 1)}, true);
-    if (!heap) gc_abort("the heap cannot be made");
+    if (!heap) gc_abort("cannot start: the heap cannot be made");
+    /* gdb stops at each SIGPWR, and lets this one pass. */
+    if (gc.settings.suspend_signal == OS_SIGPWR && os_is_debugged())
+        gc.settings.suspend_signal = os_signal_named(NULL);
     if (heap->options.preempt_signal && heap->world.preempt_signal)
         gc.settings.suspend_signal = heap->world.preempt_signal;
     heap->world.preempt_signal = gc.settings.suspend_signal;
@@ -188,15 +191,18 @@ static tn_heap *make_bare_heap(void) {
     heap->crew.chore = bare_chore;
     prepare_inspection(heap);
     if (!tn_add_root_callback(heap, "libgc's roots", report_roots, NULL))
-        gc_abort("no memory to start");
+        gc_abort("cannot start: no memory");
     return heap;
 }
 
+/* Valgrind would report the helpers' memory as lost. */
 static void find_leaks_at_exit(void) {
-    if (!GC_find_leak || (this_client && this_client->collecting)) return;
+    if (!(GC_find_leak || checker_is_valgrind()) || (this_client && this_client->collecting))
+        return;
     ensure_registered();
     gc_lock();
-    collect_all(CAUSE_REQUEST, NULL);
+    if (GC_find_leak) collect_all(CAUSE_REQUEST, NULL);
+    stop_markers();
     gc_unlock();
 }
 
@@ -229,8 +235,8 @@ static void start_once(void) {
     first->primordial = true;
     GC_stackbottom = first->stack_bottom;
     if (!forks_by_hand() && pthread_atfork(before_fork, gc_unlock, after_fork_in_child) != 0)
-        gc_abort("no memory to start");
-    if (atexit(find_leaks_at_exit) != 0) gc_abort("no memory to start");
+        gc_abort("cannot start: no memory");
+    if (atexit(find_leaks_at_exit) != 0) gc_abort("cannot start: no memory");
 
     gc_lock();
     grow_to(gc.least_heap_size);

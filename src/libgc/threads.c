@@ -17,20 +17,34 @@ typedef struct joinable {
 
 static joinable *joinables;
 
-client_thread *register_this_thread(void *stack_bottom) {
-    os_signal_mask signals;
-    os_block_signals(&signals);
+static client_thread *attach_client(void *stack_bottom) {
     client_thread *client = os_reserve(sizeof *client, OS_PAGE);
     mutator *thread = client ? mutator_attach(&gc.heap->world, true, 0) : NULL;
-    if (!thread) gc_abort("no memory to register a thread");
+    if (!thread) {
+        os_release(client, sizeof *client);
+        return NULL;
+    }
     client->mutator = thread;
     client->id = pthread_self();
     client->stack_bottom = stack_bottom ? stack_bottom : thread->stack.high;
     thread->stack = (os_stack){NULL, (char *)UINTPTR_MAX}; /* it may be stopped on any */
     this_client = active_client = client;
     STORE(thread->guest, client);
+    return client;
+}
+
+static client_thread *try_to_register(void *stack_bottom) {
+    os_signal_mask signals;
+    os_block_signals(&signals);
+    client_thread *client = attach_client(stack_bottom);
     os_restore_signals(&signals);
     os_accept_signal(gc.settings.suspend_signal);
+    return client;
+}
+
+client_thread *register_this_thread(void *stack_bottom) {
+    client_thread *client = try_to_register(stack_bottom);
+    if (!client) gc_abort("cannot start on this thread: no memory");
     return client;
 }
 
@@ -73,6 +87,11 @@ static char **bottom_of(client_thread *client) {
     return client->primordial ? &GC_stackbottom : &client->stack_bottom;
 }
 
+static void push_fake_frame(void *unused, const void *start, const void *end) {
+    (void)unused;
+    push_eagerly(start, end);
+}
+
 void push_thread_stacks(void) {
     for (const mutator *each = gc.heap->world.mutators; each; each = each->next) {
         client_thread *client = each->guest;
@@ -83,6 +102,8 @@ void push_thread_stacks(void) {
             push_eagerly(client->normal_stack.low, client->normal_stack.high);
         } else {
             push_eagerly(top, *bottom_of(client));
+            checker_for_each_fake_frame(each->saved.fake_stack, top, *bottom_of(client),
+                                        push_fake_frame, NULL);
         }
     }
 }
@@ -204,8 +225,10 @@ typedef struct launch {
     void *(*body)(void *);
     void *argument;
     joinable *joinable; /* NULL if it starts detached */
-    uint32_t started;
+    uint32_t outcome;
 } launch;
+
+enum { LAUNCH_PENDING, LAUNCH_STARTED, LAUNCH_FAILED };
 
 static void set_result(void *result) {
     if (this_client && this_client->joinable) STORE(this_client->joinable->result, result);
@@ -213,16 +236,18 @@ static void set_result(void *result) {
 
 static void *run_thread(void *argument) {
     launch *order = argument;
-    client_thread *client = register_this_thread(__builtin_dwarf_cfa());
+    client_thread *client = try_to_register(__builtin_dwarf_cfa());
     launch copy = *order;
-    if (copy.joinable) {
+    if (client && copy.joinable) {
         gc_lock();
         *copy.joinable = (joinable){.id = client->id, .next = joinables};
         client->joinable = joinables = copy.joinable;
         gc_unlock();
     }
-    STORE(order->started, true);
-    os_wake(&order->started);
+    show_release(order);
+    STORE(order->outcome, client ? LAUNCH_STARTED : LAUNCH_FAILED);
+    os_wake(&order->outcome);
+    if (!client) return NULL;
     void *result = copy.body(copy.argument);
     set_result(result);
     return result;
@@ -235,13 +260,17 @@ EXPORT int GC_pthread_create(pthread_t *id, const pthread_attr_t *attributes, vo
     int state = PTHREAD_CREATE_JOINABLE;
     if (attributes) pthread_attr_getdetachstate(attributes, &state);
     launch order = {body, argument,
-                    state == PTHREAD_CREATE_JOINABLE ? malloc(sizeof(joinable)) : NULL, false};
+                    state == PTHREAD_CREATE_JOINABLE ? malloc(sizeof(joinable)) : NULL,
+                    LAUNCH_PENDING};
     int error = state == PTHREAD_CREATE_JOINABLE && !order.joinable
                     ? EAGAIN
                     : pthread_create(id, attributes, run_thread, &order);
-    if (error) free(order.joinable);
-    while (!error && !LOAD(order.started)) os_wait(&order.started, false, 0);
-    return error;
+    while (!error && !LOAD(order.outcome)) os_wait(&order.outcome, LAUNCH_PENDING, 0);
+    show_acquire(&order);
+    if (order.outcome == LAUNCH_STARTED) return 0;
+    if (!error && order.joinable) pthread_join(*id, NULL);
+    free(order.joinable);
+    return error ? error : EAGAIN;
 }
 
 static void let_go_of(pthread_t id) {

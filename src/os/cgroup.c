@@ -1,4 +1,5 @@
-/* The limits of the process's control groups, in version 1 or 2, at their usual mount points. */
+/* What the kernel's files tell of the process: the limits of its control groups, in version 1 or 2
+ * and at their usual mount points, and whether it is being debugged. */
 #include "os/os.h"
 
 #include <fcntl.h>
@@ -71,6 +72,13 @@ static size_t tightest_limit(const char *controller, size_t (*limit_of)(const ch
         }
     }
     return least;
+}
+
+bool os_is_debugged(void) {
+    char text[1024];
+    const char *line =
+        strstr(read_system_file("/proc/self", "status", text, sizeof text), "\nTracerPid:");
+    return line && strtol(strchr(line, ':') + 1, NULL, 10) != 0;
 }
 
 size_t os_container_memory(void) { return tightest_limit("memory", memory_of_group); }

@@ -1,4 +1,4 @@
-#include "os/os.h"
+#include "os/checkers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,11 +25,19 @@ void *os_reserve(size_t bytes, size_t alignment) {
         munmap(align_up(start + bytes, os_page_size()), slack - before);
     }
     os_use_huge_pages(start, bytes, false);
+    checker_note_mapping(start, bytes, true);
     return start;
 }
 
 void os_release(void *start, size_t bytes) {
-    if (start) munmap(start, bytes);
+    if (!start) return;
+    checker_note_mapping(start, bytes, false);
+    munmap(start, bytes);
+}
+
+static void zero_by_hand(char *start, const char *end) {
+    checker_permit(start, (size_t)(end - start));
+    memset(start, 0, (size_t)(end - start));
 }
 
 void os_discard(void *start, size_t bytes) {
@@ -39,11 +47,11 @@ void os_discard(void *start, size_t bytes) {
     /* madvise fails on locked memory, which must come back zeroed all the same. */
     if (first_page >= last_page ||
         madvise(first_page, (size_t)(last_page - first_page), MADV_DONTNEED) != 0) {
-        memset(begin, 0, bytes);
+        zero_by_hand(begin, end);
         return;
     }
-    memset(begin, 0, (size_t)(first_page - begin));
-    memset(last_page, 0, (size_t)(end - last_page));
+    zero_by_hand(begin, first_page);
+    zero_by_hand(last_page, end);
 }
 
 void os_populate(char *start, size_t bytes) {
@@ -65,7 +73,11 @@ bool os_make_executable(void *start, size_t bytes) {
     return mprotect(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
 }
 
-size_t os_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size(); }
+/* Valgrind has addresses for little more than this, and searches the tables for leaks. */
+size_t os_physical_memory(void) {
+    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size(), most = (size_t)4 << 30;
+    return bytes > most && checker_is_valgrind() ? most : bytes;
+}
 
 static size_t limit_on(unsigned char resource) {
     struct rlimit limit;

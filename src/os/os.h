@@ -22,6 +22,11 @@
 #define OS_THREAD_LOCAL _Thread_local
 #endif
 
+/* For code that reads whole stacks, red zones and other threads' frames included. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread")))
+
+typedef void (*range_taker)(void *context, const void *start, const void *end);
+
 /* ---- Memory ---- */
 
 /* The smallest page of any system, and this system's own. */
@@ -69,6 +74,20 @@ INTERNAL bool os_current_stack(os_stack *stack);
 
 /* The caller's stack with the room that it may grow into, from what libc reports, if anything. */
 INTERNAL os_stack os_whole_stack(os_stack reported);
+
+/* Tells the calling thread from every other that is alive. It is read afresh each time, since a
+ * fiber may have changed threads. */
+static inline void *os_thread_mark(void) {
+    void *mark;
+#if defined(__x86_64__)
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(mark));
+#elif defined(__aarch64__)
+    __asm__ volatile("mrs %0, tpidr_el0" : "=r"(mark));
+#else
+    mark = (void *)pthread_self();
+#endif
+    return mark;
+}
 
 typedef struct os_name {
     char letters[16];
@@ -198,12 +217,14 @@ typedef struct os_symbols {
 /* Returns whether the function is part of this library, and that is a shared one. */
 INTERNAL bool os_name_function(os_symbols *from, const void *return_address, char *name,
                                size_t size);
+INTERNAL void os_name_variable(os_symbols *from, const void *address, char *name, size_t size);
 INTERNAL void os_symbols_close(os_symbols *from);
 
 /* ---- The process ---- */
 
 INTERNAL int os_process_id(void);
 INTERNAL const char *os_program_name(void);
+INTERNAL bool os_is_debugged(void);
 
 /* Calls `take` on each range of writable static data in the program and the libraries that it has
  * loaded, which with `keep` then stay loaded. Returns false if `take` does. */

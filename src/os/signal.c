@@ -45,11 +45,7 @@ int os_signal_named(const char *name) {
     return os_signal_is_usable(number) ? number : 0;
 }
 
-/* A handler that the program installed over ours may call ours in turn, meaning to reach the one
- * before. A field that these signals do not use counts how far down the chain this one has gone. */
-static void pass_on(int number, siginfo_t *info, void *context) {
-    int depth = info->si_errno++;
-    if (depth < 0 || depth >= CHAIN_LENGTH) return;
+static void call_displaced(int number, siginfo_t *info, void *context, int depth) {
     const struct sigaction *theirs = &displaced[number][depth];
     if (theirs->sa_handler == SIG_IGN || (theirs->sa_handler == SIG_DFL && depth)) return;
     if (theirs->sa_handler == SIG_DFL) {
@@ -67,6 +63,22 @@ static void pass_on(int number, siginfo_t *info, void *context) {
     } else {
         theirs->sa_handler(number);
     }
+}
+
+/* A handler that was installed over ours, the program's or that of another copy of this library,
+ * may call ours in turn, meaning to reach the one before. Then the same signal comes from a deeper
+ * frame.
+ */
+static void pass_on(int number, siginfo_t *info, void *context) {
+    static OS_THREAD_LOCAL struct passing {
+        const void *info, *frame;
+        int depth;
+    } last;
+    struct passing outer = last, now = {info, __builtin_frame_address(0), 0};
+    if (info == outer.info && now.frame < outer.frame) now.depth = outer.depth + 1;
+    last = now;
+    if (now.depth < CHAIN_LENGTH) call_displaced(number, info, context, now.depth);
+    last = outer;
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context) {

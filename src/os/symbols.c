@@ -1,4 +1,4 @@
-/* The names of the functions on the C stack. The dynamic linker knows only exported ones, so
+/* The names of functions and variables. The dynamic linker knows only exported ones, so
  * they are read from each module's file. */
 #include "os/os.h"
 
@@ -39,7 +39,7 @@ static const char *name_in_table(const os_symbols *from, const ElfW(Shdr) * tabl
     for (size_t i = 0; symbols && names && i < table->sh_size / sizeof *symbols; i++) {
         size_t name = symbols[i].st_name;
         if (offset - symbols[i].st_value < symbols[i].st_size &&
-            ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC && name < strings->sh_size &&
+            ELF64_ST_TYPE(symbols[i].st_info) <= STT_FUNC && name < strings->sh_size &&
             memchr(names + name, '\0', strings->sh_size - name))
             return names + name;
     }
@@ -57,12 +57,12 @@ static const char *name_in_file(const os_symbols *from, unsigned table, uintptr_
     return NULL;
 }
 
-bool os_name_function(os_symbols *from, const void *return_address, char *name, size_t size) {
-    const char *address = (const char *)return_address - 1;
+/* Returns the path of its module, or NULL. */
+static const char *name_address(os_symbols *from, const void *address, char *name, size_t size) {
     os_module module = os_module_at(address);
     if (!module.path) {
-        (void)snprintf(name, size, "%p", return_address);
-        return false;
+        (void)snprintf(name, size, "%p", address);
+        return NULL;
     }
     if (from->path != module.path) open_module(from, module.path);
     uintptr_t offset = (uintptr_t)address - module.base;
@@ -75,6 +75,17 @@ bool os_name_function(os_symbols *from, const void *return_address, char *name, 
         const char *slash = strrchr(module.path, '/'), *file = slash ? slash + 1 : module.path;
         (void)snprintf(name, size, "%s+%#zx", *file ? file : os_program_name(), (size_t)offset);
     }
+    return module.path;
+}
+
+/* A copy that a plugin has vendored shares its module with the program's own functions. */
+bool os_name_function(os_symbols *from, const void *return_address, char *name, size_t size) {
     static const char in_this_module;
-    return *module.path && module.path == os_module_at(&in_this_module).path;
+    const char *path = name_address(from, (const char *)return_address - 1, name, size);
+    return path && path == os_module_at(&in_this_module).path &&
+           (strstr(path, "/libtenure.so") || strstr(path, "/libgc.so"));
+}
+
+void os_name_variable(os_symbols *from, const void *address, char *name, size_t size) {
+    name_address(from, address, name, size);
 }

@@ -1,4 +1,4 @@
-#include "os/os.h"
+#include "os/checkers.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -38,7 +38,10 @@ static bool create_thread(pthread_t *thread, void *(*body)(void *), void *argume
     return created;
 }
 
+static bool is_forked;
+
 bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *), void *argument) {
+    if (is_forked && checker_is_for_races()) return false;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -128,4 +131,7 @@ __attribute__((destructor(101))) static void delete_exit_key(void) {
     if (exit_key_exists && os_is_unloading()) pthread_key_delete(exit_key);
 }
 
-void os_after_fork(void) { pthread_mutex_init(&exit_key_lock, NULL); }
+void os_after_fork(void) {
+    pthread_mutex_init(&exit_key_lock, NULL);
+    is_forked = true;
+}

@@ -2,6 +2,8 @@
  * through. */
 #include "os/written.h"
 
+#include "os/checkers.h"
+
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
@@ -44,9 +46,9 @@ static uint64_t identity_of(int descriptor) {
     return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
 }
 
-/* A seccomp filter may answer the call by killing the process. */
+/* A seccomp filter may answer the call by killing the process, and Valgrind does not know it. */
 bool os_watch_open(os_watch *watch, void *start, size_t bytes) {
-    if (prctl(PR_GET_SECCOMP) != 0) return false;
+    if (prctl(PR_GET_SECCOMP) != 0 || checker_is_valgrind()) return false;
     int first = (int)syscall(SYS_userfaultfd, O_CLOEXEC | UFFD_USER_MODE_ONLY);
     if (first < 0) return false;
     struct uffdio_api features = {.api = UFFD_API, .features = WP_UNPOPULATED | WP_ASYNC};

@@ -69,11 +69,13 @@ void *tn_retain(void *object) {
 void tn_release(tn_thread *self, void *object) {
     if (!object) return;
     tn_counted *counted = object;
+    show_release(&counted->count);
     uint64_t before = __atomic_fetch_sub(&counted->count, 1, __ATOMIC_ACQ_REL);
     if (!(before & ~CLOSED))
         MISUSE("a %s was released more often than it was retained",
                tn_type_name(tn_type_of(self, object)));
     if (before != 1 || !claim(counted)) return;
+    show_acquire(&counted->count);
     tn_cancel_finalizer(self, object);
     close_in_turn(self, counted);
 }

@@ -3,6 +3,8 @@
 #ifndef TENURE_KIT_H
 #define TENURE_KIT_H
 
+#include "os/races.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -63,10 +63,12 @@ static void lock_shard(tn_thread *self, shard *part) {
             if (++turns > SPINS) thrd_yield();
         }
     }
+    show_acquire(part);
     if (TN_UNLIKELY_(part->forks != forks_so_far())) forget_lost_threads(part);
 }
 
 static void unlock_shard(tn_thread *self, shard *part) {
+    show_release(part);
     RELEASE(part->locked, false);
     tn_end_update(self);
 }

@@ -26,6 +26,7 @@ void *table_find(tn_thread *self, const table *set, const void *key, uint32_t ha
     for (size_t at = first_place(places, hash);; at = next_place(places, at)) {
         void *holder = tn_load(&places->each[at].holder);
         if (!holder) return NULL;
+        show_acquire(set);
         void *object =
             TN_LOAD_(places->each[at].hash) == hash ? held_object(self, set, holder) : NULL;
         if (object && equal(object, key)) return object;
@@ -41,6 +42,7 @@ static bool put_in_place(tn_thread *self, const table *set, table_places *places
     while (held_object(self, set, places->each[at].holder)) at = next_place(places, at);
     bool fresh = !places->each[at].holder;
     TN_SET_(places->each[at].hash, hash);
+    show_release(set);
     publish(self, &places->each[at].holder, holder);
     return fresh;
 }

@@ -33,6 +33,7 @@ void sleeping_lock_give(uint32_t *lock) {
 enum { RAISED = 1, ASLEEP = 2, ONE_NUDGE = 4 };
 
 void tn_alarm_raise(tn_alarm *alarm) {
+    show_release(alarm);
     if (__atomic_fetch_or(&alarm->word, RAISED, __ATOMIC_SEQ_CST) & ASLEEP)
         tn_wake(&alarm->word, 1);
 }
@@ -43,7 +44,9 @@ void alarm_nudge(tn_alarm *alarm) {
 }
 
 bool tn_alarm_clear(tn_alarm *alarm) {
-    return __atomic_fetch_and(&alarm->word, ~(uint32_t)RAISED, __ATOMIC_SEQ_CST) & RAISED;
+    bool raised = __atomic_fetch_and(&alarm->word, ~(uint32_t)RAISED, __ATOMIC_SEQ_CST) & RAISED;
+    show_acquire(alarm);
+    return raised;
 }
 
 bool alarm_wait_or(tn_thread *self, tn_alarm *alarm, const bool *done, uint64_t nanoseconds) {
@@ -52,6 +55,7 @@ bool alarm_wait_or(tn_thread *self, tn_alarm *alarm, const bool *done, uint64_t 
         bool woken = (seen & RAISED) || (done && ACQUIRED(*done));
         if (woken || !nanoseconds) {
             __atomic_fetch_and(&alarm->word, ~(uint32_t)ASLEEP, __ATOMIC_SEQ_CST);
+            show_acquire(alarm);
             return woken;
         }
         nanoseconds = tn_wait(self, &alarm->word, seen, nanoseconds);

@@ -32,12 +32,13 @@ static void *helper_main(void *argument) {
     crew *self = mine->crew;
     unsigned worker = 1 + (unsigned)(mine - self->helpers);
     preemption_defer(); /* it is always inside the library */
-    for (uint32_t last_joined = 0;;) {
-        uint32_t seen = LOAD(self->calls);
-        if (LOAD(self->dismissed)) return NULL;
+    checker_ignore_accesses(true);
+    for (uint32_t last_joined = 0, seen; seen = LOAD(self->calls), !LOAD(self->dismissed);) {
         if (!join_job(self, worker, &last_joined) && !self->chore(self->chore_context, worker))
             wait_for_call(self, seen);
     }
+    checker_ignore_accesses(false);
+    return NULL;
 }
 
 void crew_init(crew *self, unsigned size, crew_chore chore, void *context) {

@@ -5,16 +5,17 @@
 #include "threads/mutator.h"
 #include "threads/preempt.h"
 
+static void scan_fiber_range(void *context, const void *start, const void *end) {
+    const tn_visitor *phase = context;
+    scan_ambiguous_range(phase->map, start, end, phase->holder, phase->visit, phase->context);
+}
+
 void fiber_trace(tn_visitor *phase, void *object) {
     tn_fiber *fiber = object;
     spin_acquire(&fiber->lock);
     if (fiber->state == FIBER_PARKED) {
-        const saved_words *saved = &fiber->saved;
-        scan_ambiguous_range(phase->map, fiber->stack_pointer, fiber->stack.high, fiber,
-                             phase->visit, phase->context);
-        if (saved->count)
-            scan_ambiguous_range(phase->map, saved->words, saved->words + saved->count, fiber,
-                                 phase->visit, phase->context);
+        stack_for_each_range(fiber->stack_pointer, fiber->stack.high, &fiber->saved,
+                             scan_fiber_range, phase);
         size_t count;
         for (handle_chunk *chunk = NULL; (chunk = handles_next(fiber->handles, chunk, &count));) {
             for (size_t i = 0; i < count; i++)
@@ -24,10 +25,10 @@ void fiber_trace(tn_visitor *phase, void *object) {
     spin_release(&fiber->lock);
 }
 
-void fiber_finish(tn_fiber *fiber, pool *blocks) {
+void fiber_finish(tn_fiber *fiber, space *objects) {
     fiber_set_state(fiber, FIBER_FINISHED);
-    saved_free(&fiber->saved, blocks);
-    handles_free(&fiber->handles.chunks, &blocks->ledger);
+    saved_free(&fiber->saved, objects);
+    handles_free(&fiber->handles.chunks, &objects->pool.ledger);
 }
 
 /* Scanning the stack is part of what the next scavenge owes. */
@@ -42,7 +43,7 @@ static void remember_fiber(space *objects, tn_fiber *fiber) {
 
 NOINLINE tn_fiber *fiber_suspend(mutator *self, char *frame) {
     __builtin_unwind_init();
-    pool *blocks = &mutator_space(self)->pool;
+    space *objects = mutator_space(self);
     tn_fiber *running = self->fiber, *left = mutator_stack(self);
     if (frame && (frame < self->stack.low || frame > self->stack.high))
         FATAL("a switch from a stack that the thread has not resumed");
@@ -56,15 +57,20 @@ NOINLINE tn_fiber *fiber_suspend(mutator *self, char *frame) {
     left->stack = self->stack;
     left->stack_pointer = scanned ? frame : self->stack.high;
     left->saved.count = 0;
-    if (scanned) saved_capture(&left->saved, blocks, end_of_frame(self->stack, frame));
+    if (scanned) saved_capture(&left->saved, objects, end_of_frame(self->stack, frame));
+    /* A fiber may outlast the thread whose fake stack its frames are on. */
+    left->saved.fake_stack = running ? NULL : checker_fake_stack();
+    if (scanned && checker_fake_stack())
+        saved_capture_fake(&left->saved, objects,
+                           running ? self->stack.high : end_of_frame(self->stack, frame));
     left->handles = handles_of(self);
     self->handle_chunks = NULL;
     self->visible.handles.top = NULL;
     if (!frame) {
-        fiber_finish(left, blocks);
+        fiber_finish(left, objects);
         return running;
     }
-    if (running) remember_fiber(mutator_space(self), running);
+    if (running) remember_fiber(objects, running);
     fiber_set_state(left, FIBER_PARKED);
     return running;
 }

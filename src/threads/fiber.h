@@ -49,7 +49,7 @@ INTERNAL void fiber_trace(tn_visitor *phase, void *object);
 INTERNAL tn_fiber *fiber_suspend(struct mutator *self, char *frame);
 INTERNAL void fiber_resume(struct mutator *self, tn_fiber *fiber, const char *frame);
 
-/* Frees what it holds. It is not running. */
-INTERNAL void fiber_finish(tn_fiber *fiber, pool *blocks);
+/* Frees what it holds. It is not running, and the caller has deferred preemption. */
+INTERNAL void fiber_finish(tn_fiber *fiber, space *objects);
 
 #endif

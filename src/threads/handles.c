@@ -23,6 +23,7 @@ handle_chunk *handles_next(handle_stack handles, const handle_chunk *chunk, size
     const handle_chunk *current = current_chunk(handles);
     if (chunk == current) return NULL;
     handle_chunk *next = chunk ? chunk->next : handles.chunks;
+    if (!next) FATAL("tn_scope_close was given a scope of another thread or fiber");
     *count = next == current ? (size_t)(handles.top - next->handles) : HANDLES_PER_CHUNK;
     return next;
 }

@@ -24,6 +24,17 @@ mutator *mutator_current(const world *threads) {
     return each;
 }
 
+void mutator_refuse(const mutator *self, const char *action) {
+    if (!self->owner) FATAL("%s with a tn_thread that has been detached", action);
+    /* The library's own threads run the program's code only as callbacks. */
+    bool is_callback = self->parked && !attached && preemption_is_deferred();
+    if (self->owner != os_thread_mark() && !is_callback)
+        FATAL("%s with another thread's tn_thread; each thread needs its own, from tn_attach",
+              action);
+    FATAL("%s inside a %s", action,
+          self->safe_frame ? "safe region" : "trace, root or collection callback");
+}
+
 static void detach_at_exit(void *unused) {
     (void)unused;
     while (attached) {
@@ -62,12 +73,13 @@ bool mutator_grow_handles(mutator *self) {
 mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     os_stack stack;
     if (!os_current_stack(&stack) || !os_at_thread_exit(detach_at_exit)) return NULL;
-    mutator *self = os_reserve(MUTATOR_ADDRESSES, OS_PAGE);
-    if (!self) return NULL;
+    mutator *self = EXCHANGE(threads->spare, NULL);
+    if (!self && !(self = os_reserve(MUTATOR_ADDRESSES, OS_PAGE))) return NULL;
 
     pool *blocks = &threads->space->pool;
     ledger_charge(&blocks->ledger, MUTATOR_CHARGE);
     self->world = threads;
+    self->owner = os_thread_mark();
     self->attachments = 1;
     self->precise = precise;
     self->role = own_role;
@@ -76,8 +88,6 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     self->stack = stack;
     self->thread_id = os_thread_id();
     self->leases = (lease_set){.buffers = self->visible.buffers, .listed = (uint32_t *)(self + 1)};
-    self->visible.block_states = blocks->map.states;
-    self->visible.block_mask = blocks->map.state_mask;
     self->visible.status = status | STATUS_STOPPED;
     run_stopped(join_world, self);
     return self;
@@ -94,9 +104,9 @@ static void remove_mutator(mutator *self) {
 
     pool *blocks = &threads->space->pool;
     handles_free(&self->handle_chunks, &blocks->ledger);
-    saved_free(&self->saved, blocks);
-    fiber_finish(&self->home, blocks);
-    if (self->fiber) fiber_finish(self->fiber, blocks);
+    saved_free(&self->saved, threads->space);
+    fiber_finish(&self->home, threads->space);
+    if (self->fiber) fiber_finish(self->fiber, threads->space);
     ledger_refund(&blocks->ledger, MUTATOR_CHARGE);
     if (self->parked) FETCH_SUB(threads->parked, 1);
     *self->link = self->next;
@@ -141,15 +151,29 @@ void world_forget_others(world *threads) {
     if (self) self->thread_id = os_thread_id();
 }
 
-static void leave_world(void *argument) {
-    mutator *self = argument;
-    pthread_mutex_lock(&self->world->lock);
-    remove_mutator(self);
-    pthread_mutex_unlock(&self->world->lock);
+void world_release_spare(world *threads) {
+    os_release(EXCHANGE(threads->spare, NULL), MUTATOR_ADDRESSES);
+}
 
-    mutator **link = &attached;
+/* All zeros, but for what sends each inline path to the library. */
+static void make_spare(world *threads, mutator *gone) {
+    os_discard(gone, MUTATOR_ADDRESSES);
+    mutator_bar_stores(gone, true);
+    gone->visible.watched_states = STATE_YOUNG;
+    gone->visible.status = STATUS_STOPPED;
+    world_release_spare(threads);
+    STORE(threads->spare, gone);
+}
+
+static void leave_world(void *argument) {
+    mutator *self = argument, **link = &attached;
+    world *threads = self->world;
+    pthread_mutex_lock(&threads->lock);
+    remove_mutator(self);
     while (*link != self) link = &(*link)->sibling;
     *link = self->sibling;
+    make_spare(threads, self);
+    pthread_mutex_unlock(&threads->lock);
 }
 
 void mutator_end_batch(mutator *self) {
@@ -167,7 +191,6 @@ void mutator_detach(mutator *self) {
     if (self->finalizing && self->safe_frame) safe_region_leave(self, self->safe_frame);
     if (self->finalizing) mutator_end_batch(self);
     run_stopped(leave_world, self);
-    os_release(self, MUTATOR_ADDRESSES);
 }
 
 void mutator_close_lease(mutator *self, tn_buffer *buffer) {

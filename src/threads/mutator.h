@@ -29,6 +29,8 @@ typedef struct world {
     space *space;
     pthread_mutex_t lock;
     struct mutator *mutators;
+    struct mutator
+        *spare; /* the last to detach, so that a use of it is named; the next reuses it */
     struct tn_root *roots;  /* under the space's lock */
     size_t allocated_bytes; /* by all threads, ever; under the space's lock */
     unsigned allocating;    /* threads that did so in the last period */
@@ -56,6 +58,7 @@ typedef enum { ROLE_PROGRAM, ROLE_FINALIZER, ROLE_KEEPER } thread_role;
 
 typedef struct mutator {
     world *world;
+    void *owner;                  /* its thread's mark; NULL once that has detached */
     struct mutator *next, **link; /* in the world */
     struct mutator *sibling;      /* this thread's attachment to another heap */
     unsigned attachments;
@@ -122,12 +125,28 @@ static inline bool mutator_is_calling_on(const mutator *self, const tn_fiber *st
            self->in_exhaustion_handler == stack;
 }
 
-/* Aborts, naming `action`, if the thread is in a safe region or a collector's callback. */
+/* Says why the caller may not do this with this mutator, and aborts. */
+INTERNAL _Noreturn void mutator_refuse(const mutator *self, const char *action);
+
+/* Aborts, naming `action`, unless it is the calling thread's. */
+static inline void mutator_expect_own(const mutator *self, const char *action) {
+    if (UNLIKELY(TN_LOAD_(self->owner) != os_thread_mark())) mutator_refuse(self, action);
+}
+
+/* The same, and also if the thread is in a safe region or a collector's callback. */
 static inline void mutator_expect_running(const mutator *self, const char *action) {
-    if (UNLIKELY(LOAD(self->visible.status) & STATUS_STOPPED)) {
-        FATAL("%s inside a %s", action,
-              self->safe_frame ? "safe region" : "trace, root or collection callback");
-    }
+    if (UNLIKELY(TN_LOAD_(self->owner) != os_thread_mark() || !self->visible.block_mask))
+        mutator_refuse(self, action);
+}
+
+/* Where a thread may not store references, the barrier gets a table in which every block is both
+ * old and young. So each store leaves the inline path, and is refused. */
+static inline void mutator_bar_stores(mutator *self, bool barred) {
+    static const uint8_t every_state = UINT8_MAX;
+    TN_SET_(self->visible.block_mask, 0);
+    TN_SET_(self->visible.block_states,
+            barred ? &every_state : mutator_space(self)->pool.map.states);
+    if (!barred) TN_SET_(self->visible.block_mask, mutator_space(self)->pool.map.state_mask);
 }
 
 /* The same, and also where it must not reach a safepoint. */
@@ -158,6 +177,8 @@ INTERNAL void take_role(thread_role role);
 /* NULL if there is no memory. */
 INTERNAL mutator *mutator_attach(world *threads, bool precise, uint32_t status);
 INTERNAL void mutator_detach(mutator *self);
+
+INTERNAL void world_release_spare(world *threads);
 
 /* In the child of a fork, which was made with the world's lock held and the space's free: drops the
  * other threads, and any root that lies in their stacks, since new threads will be given those. */

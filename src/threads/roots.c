@@ -37,11 +37,20 @@ static void take_words(source_taker take, void *context, const char *name, root_
                  .name = name, .kind = kind, .of_thread = true, .start = start, .count = count});
 }
 
-static void stack_sources(source_taker take, void *context, char *from, const char *high,
+typedef struct stack_taker {
+    source_taker take;
+    void *context;
+} stack_taker;
+
+static void take_stack_range(void *argument, const void *start, const void *end) {
+    const stack_taker *to = argument;
+    take_words(to->take, to->context, "a thread's stack", ROOT_AMBIGUOUS, (void *)(uintptr_t)start,
+               (size_t)((const char *)end - (const char *)start) / WORD);
+}
+
+static void stack_sources(source_taker take, void *context, const char *from, const char *high,
                           const saved_words *saved) {
-    take_words(take, context, "a thread's stack", ROOT_AMBIGUOUS, from,
-               (size_t)(high - from) / WORD);
-    take_words(take, context, "a thread's registers", ROOT_AMBIGUOUS, saved->words, saved->count);
+    stack_for_each_range(from, high, saved, take_stack_range, &(stack_taker){take, context});
 }
 
 static void handle_sources(source_taker take, void *context, handle_stack handles) {

@@ -7,6 +7,8 @@
 
 /* Returns whether a collector was waiting for that. */
 static bool set_stopped(mutator *self) {
+    mutator_bar_stores(self, true);
+    show_release(&self->visible.status);
     bool awaited = FETCH_OR(self->visible.status, STATUS_STOPPED) & STATUS_REQUESTED;
     if (awaited) os_wake(&self->visible.status);
     return awaited;
@@ -15,8 +17,12 @@ static bool set_stopped(mutator *self) {
 static bool try_to_run(mutator *self) {
     uint32_t *status = &self->visible.status;
     uint32_t expected = LOAD(*status) & ~(uint32_t)STATUS_REQUESTED;
-    return __atomic_compare_exchange_n(status, &expected, expected & ~(uint32_t)STATUS_STOPPED,
-                                       false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED);
+    if (!__atomic_compare_exchange_n(status, &expected, expected & ~(uint32_t)STATUS_STOPPED, false,
+                                     __ATOMIC_ACQ_REL, __ATOMIC_RELAXED))
+        return false;
+    show_acquire(status);
+    mutator_bar_stores(self, false);
+    return true;
 }
 
 static void wait_for_resume(void *waiting) {
@@ -30,6 +36,7 @@ static void note_stack_pointer(mutator *self, char *stack_pointer) {
               "register it with tn_fiber_new, and switch with TN_SWITCH");
     }
     self->stack_pointer = stack_pointer;
+    self->saved.fake_stack = checker_fake_stack();
 }
 
 /* All or none: a thread that ran in one heap while it waited for another could close a cycle. */
@@ -94,18 +101,19 @@ static void let_signal_arrive(mutator *self) {
 
 NOINLINE void safe_region_enter(mutator *self, char *frame) {
     __builtin_unwind_init();
-    mutator_expect_running(self, "entering a safe region");
     if (self->visible.updating) FATAL("a safe region between tn_begin_update and tn_end_update");
     preemption_defer();
     note_stack_pointer(self, frame);
-    if (!self->precise)
-        saved_capture(&self->saved, &mutator_space(self)->pool, end_of_frame(self->stack, frame));
+    if (!self->precise) saved_capture(&self->saved, mutator_space(self), end_of_frame(self->stack, frame));
+    if (!self->precise && self->saved.fake_stack)
+        saved_capture_fake(&self->saved, mutator_space(self), end_of_frame(self->stack, frame));
     self->safe_frame = frame;
     if (set_stopped(self)) let_signal_arrive(self);
     preemption_allow();
 }
 
 void safe_region_leave(mutator *self, const char *frame) {
+    mutator_expect_own(self, "leaving a safe region");
     if (!self->safe_frame) FATAL("leaving a safe region that was never entered");
     if (frame != self->safe_frame && !self->precise) {
         FATAL("a safe region was entered in one function and left in another");
@@ -163,6 +171,7 @@ static void request_stop(const world *threads, mutator *each) {
 
 static void let_go(mutator *each) {
     if (each->suspended) return;
+    show_release(&each->visible.status);
     FETCH_AND(each->visible.status, ~(uint32_t)STATUS_REQUESTED);
     os_wake(&each->visible.status);
 }
@@ -210,6 +219,8 @@ bool world_stop_by(world *threads, uint64_t last_moment) {
         for (mutator *each = late; each; each = each->next) interrupt(threads, each);
         deadline = os_nanoseconds() + patience;
     }
+    for (mutator *each = threads->mutators; each; each = each->next)
+        show_acquire(&each->visible.status);
     return true;
 }
 

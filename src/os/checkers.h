@@ -1,0 +1,69 @@
+/* The tools that check a program as it runs: AddressSanitizer with its leak checker,
+ * ThreadSanitizer, and Valgrind's Memcheck.
+ *
+ * The library is seldom built for them, so it looks for each at run time, and tells it what it
+ * cannot see for itself. With none there, each of these is a test and a branch. */
+#ifndef TENURE_CHECKERS_H
+#define TENURE_CHECKERS_H
+
+#include "os/os.h"
+
+#include "os/races.h"
+
+/* ---- Which memory may be used ---- */
+
+INTERNAL bool checker_is_valgrind(void);
+
+/* Whether one would report an access to a range that is forbidden. */
+INTERNAL bool checker_guards_memory(void);
+INTERNAL void checker_forbid(const void *start, size_t bytes);
+INTERNAL void checker_permit(const void *start, size_t bytes);
+
+/* ---- Words that may never have been written ---- */
+
+typedef struct word_copy {
+    uintptr_t words[64];
+} word_copy;
+
+/* Gives `*count` words that may be branched on: those at `start`, or under Valgrind a copy of the
+ * first few, whose number it then sets. */
+INTERNAL const void *checker_readable(const void *start, size_t *count, word_copy *spare);
+
+/* Has Valgrind take them as written from now on. */
+INTERNAL void checker_vouch_for(const void *start, size_t bytes);
+
+/* ---- Fake stacks, where AddressSanitizer keeps locals whose address is taken ---- */
+
+/* The calling thread's, or NULL. */
+INTERNAL void *checker_fake_stack(void);
+
+/* Calls `take` on the frame that each of these words points into, if it does. */
+INTERNAL void checker_for_each_fake_frame(void *fake_stack, const void *start, const void *end,
+                                          range_taker take, void *context);
+
+/* ---- Leaks ---- */
+
+/* A large reservation, of which only a part that grows is in use. */
+typedef struct shown_range {
+    char *start;
+    size_t bytes, most;
+} shown_range;
+
+/* The leak checkers search what is shown for the addresses of malloc memory, and pass over the
+ * rest. A small reservation is shown whole without these. */
+INTERNAL shown_range checker_hide(void *start, size_t bytes);
+INTERNAL void checker_show(shown_range *range, size_t bytes);
+INTERNAL void checker_forget(shown_range *range);
+
+/* For os_reserve and os_release. */
+INTERNAL void checker_note_mapping(void *start, size_t bytes, bool mapped);
+
+/* ---- Races. races.h has the rest. ---- */
+
+/* For helpers, which meet the program only through atomic operations that it cannot see. */
+INTERNAL void checker_ignore_accesses(bool ignored);
+
+/* It kills a child of fork that starts a thread. */
+INTERNAL bool checker_is_for_races(void);
+
+#endif
