@@ -11,6 +11,7 @@
 #include "os/libc.c"
 #include "os/memory.c"
 #include "os/process.c"
+#include "os/resume.c"
 #include "os/signal.c"
 #include "os/statics.c"
 #include "os/symbols.c"

@@ -3,6 +3,7 @@
 
 #include "cycle/heap.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 /* The sanitizers' shadow memory stays. */
@@ -78,10 +79,14 @@ static void compute(void) {
         continue;
 }
 
-static void expect_no_collection(tn_options options, void (*meanwhile)(void)) {
+static void open_large_heap(tn_options options) {
     open_heap(options, PRECISE | STEADY | UNVERIFIED);
     roots[0] = memset(tn_new_array(self, bytes_type, 32 * MIB), 1, 32 * MIB);
     tn_collect(self);
+}
+
+static void expect_no_collection(tn_options options, void (*meanwhile)(void)) {
+    open_large_heap(options);
     uint64_t pauses = LOAD(heap->pauses);
     hurry_keeper(meanwhile);
     assert_int_equal(LOAD(heap->pauses), pauses);
@@ -92,6 +97,32 @@ TEST(a_program_that_is_busy_or_wants_no_threads_is_left_alone) {
     expect_no_collection((tn_options){0}, compute);
     expect_no_collection((tn_options){.gc_threads = TN_NONE}, sleep_undisturbed);
 }
+
+/* An emulator's system calls are its own, and ThreadSanitizer calls handlers when it likes. */
+#if !SANITIZED
+static int pipe_ends[2];
+
+static void *end_the_wait_after_a_release(void *unused) {
+    uint64_t before = stats().full_collections;
+    hurry_keeper(sleep_undisturbed);
+    while (stats().full_collections == before) usleep(20000);
+    assert_int_equal(write(pipe_ends[1], "", 1), 1);
+    return unused;
+}
+
+TEST(a_wait_outside_a_safe_region_goes_on_through_an_idle_collection) {
+    if (is_emulated()) return;
+    assert_int_equal(pipe(pipe_ends), 0);
+    for (int kind = 0; kind < 2; kind++) {
+        open_large_heap((tn_options){0});
+        pthread_t other = start_thread(end_the_wait_after_a_release, NULL);
+        if (kind == 0) assert_int_equal(poll(&(struct pollfd){pipe_ends[0], POLLIN, 0}, 1, -1), 1);
+        if (kind == 1) assert_int_equal(sleep(2), 0);
+        join_thread(other);
+        assert_true(stats().preemptions > 0);
+    }
+}
+#endif
 
 TEST(no_collection_is_begun_for_a_sleeper_that_the_signal_cannot_stop) {
     expect_no_collection((tn_options){.preempt_signal = TN_NONE}, sleep_undisturbed);

@@ -135,6 +135,8 @@ TEST(a_large_request_succeeds_among_fragments) {
         for (int i = 0; i < 63 && node->left; i++) tn_store(self, &node->left, node->left->left);
     }
     assert_non_null(tn_new_array(self, bytes_type, 40 * MIB));
+    assert_in_range(stats().young_collections + stats().full_collections, 1,
+                    2 * stats().allocated_bytes / MIB);
 }
 
 TEST(objects_just_over_a_block_are_charged_by_the_page) {
@@ -158,6 +160,7 @@ TEST(a_small_program_stays_small) {
         churn(MIB);
     }
     assert_in_range(resident_bytes() - before, 0, 11 * MIB);
+    assert_int_equal(stats().helper_threads, 0);
 }
 
 TEST(a_heap_fits_under_an_address_space_limit) {
@@ -166,7 +169,10 @@ TEST(a_heap_fits_under_an_address_space_limit) {
         setrlimit(RLIMIT_AS, &(struct rlimit){256 * MIB, 256 * MIB});
         OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
         void *volatile other = malloc(64 * MIB);
-        _exit(!other || (size_t)fill_heap(&roots[0]) * sizeof(Node) < 20 * MIB);
+        assert_non_null(other);
+        for (int round = 0; round < 2; round++, roots[0] = NULL)
+            assert_in_range((size_t)fill_heap(&roots[0]) * sizeof(Node), 20 * MIB, 32 * MIB);
+        _exit(0);
     }
     int status = -1;
     waitpid(child, &status, 0);
@@ -237,6 +243,9 @@ TEST(the_defaults_follow_the_container) {
          "sys/fs/cgroup/a/memory.max 33554432;"
          "put sys/fs/cgroup/a/b/cpu.max 'max 100000'; put sys/fs/cgroup/a/cpu.max '50000 100000'",
          24 * MIB, true},
+        {"put proc/self/cgroup 0::/a; put sys/fs/cgroup/a/memory.max max;"
+         "put sys/fs/cgroup/a/memory.high 16777216",
+         12 * MIB, false},
         {"put proc/self/cgroup '4:memory:/unseen\\n3:cpuset:/\\n2:cpu,cpuacct:/c\\n0::/';"
          "put sys/fs/cgroup/memory/memory.limit_in_bytes 134217728;"
          "put sys/fs/cgroup/cpu/c/cpu.cfs_quota_us 100000; put "

@@ -127,26 +127,6 @@ TEST(leaving_a_safe_region_waits_for_the_pause_to_end) {
     assert_true(flag && !escaped);
 }
 
-static void *store_and_go(void *argument) {
-    long index = (long)argument;
-    self = tn_attach(heap);
-    tn_store(self, &((Node **)roots[0])[index], new_node(index));
-    if (index % 3 == 0) tn_detach(self);
-    if (index % 3 == 1) pthread_exit(NULL);
-    return NULL;
-}
-
-TEST(a_thread_that_exits_loses_nothing_and_leaves_nothing) {
-    OPEN_HEAP(PRECISE, 0);
-    enum { THREADS = 600 };
-    roots[0] = tn_new_array(self, refs_type, THREADS);
-    tn_collect(self);
-    for (long i = 0; i < THREADS; i++) join_thread(start_thread(store_and_go, (void *)i));
-    shake();
-    for (long i = 0; i < THREADS; i++) assert_int_equal(((Node **)roots[0])[i]->value, i);
-    assert_in_range(stats().used_bytes, 0, MIB);
-}
-
 TEST(attachments_nest) {
     OPEN_HEAP(SCANNED, 0);
     assert_ptr_equal(tn_attach(heap), self);

@@ -119,7 +119,7 @@ void finalizer_thread_dismiss(tn_heap *heap) {
     STORE(heap->finalizer_thread.dismissed, true);
     FETCH_ADD(heap->space.finalizers.signal, 1);
     os_wake(&heap->space.finalizers.signal);
-    pthread_join(heap->finalizer_thread.thread, NULL);
+    os_join_thread(heap->finalizer_thread.thread);
 }
 
 /* They must run half as fast again as they are registered. This is no safepoint: if a pause comes,
@@ -162,14 +162,17 @@ bool tn_set_finalizer(tn_thread *self, void *object, tn_finalizer_fn function, v
                             ? "its data is a heap object, which could move; keep that in the "
                               "finalized one, or a global handle"
                             : NULL;
-    if (!fault && side_is_nearly_full(&objects->notes.side))
-        fault = "there is no room for more finalizers";
     if (!fault && !heap->options.manual_finalizers && !finalizer_thread_start(heap))
         fault = "cannot start the finalizer thread";
     if (fault) report("tn_set_finalizer: %s", fault);
     if (fault) return false;
 
     cell_ref cell = enter_notes_for(thread, "tn_set_finalizer", object);
+    if (UNLIKELY(!side_has_room(&objects->notes.side))) {
+        leave_notes(thread);
+        report("tn_set_finalizer: there is no room for more finalizers");
+        return false;
+    }
     finalizer_replace(&objects->finalizers, &objects->notes, cell, function, data);
     barrier_shade(objects, cell);
     owe_for_note(objects, cell, NS_TO_SPARE);

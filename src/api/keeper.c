@@ -49,9 +49,14 @@ static outlook take_a_look(tn_heap *heap) {
     return seen;
 }
 
-/* Nobody is waiting for this collection, so it must not make them wait for each other. */
+/* Nobody is waiting for this collection, so it must not make threads wait for each other, or wake
+ * them if that can be helped. */
 static bool threads_can_be_stopped(tn_heap *heap) {
     pthread_mutex_lock(&heap->world.lock);
+    for (mutator *each = heap->world.mutators; each; each = each->next) {
+        if (!(LOAD(each->visible.status) & STATUS_STOPPED))
+            each->asleep_in = os_resumable_call(each->thread_id);
+    }
     bool stopped = world_stop_by(&heap->world, os_nanoseconds() + TRIAL_STOP);
     world_resume(&heap->world);
     pthread_mutex_unlock(&heap->world.lock);
@@ -140,7 +145,7 @@ static void wake_keeper(keeper *self) {
 /* Under the world's lock, as are the rest. */
 static void join_if_retired(keeper *self) {
     if (self->state != KEEPER_RETIRED) return;
-    pthread_join(self->thread, NULL);
+    os_join_thread(self->thread);
     self->state = KEEPER_NONE;
 }
 
@@ -186,7 +191,7 @@ void keeper_dismiss(tn_heap *heap) {
     bool exists = self->state != KEEPER_NONE;
     pthread_mutex_unlock(&heap->world.lock);
     wake_keeper(self);
-    if (exists) pthread_join(self->thread, NULL);
+    if (exists) os_join_thread(self->thread);
     self->state = KEEPER_NONE;
 }
 

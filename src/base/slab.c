@@ -12,25 +12,39 @@ static size_t side_reserved_bytes(const side_memory *side) {
     return side->page_count * (SIDE_PAGE + sizeof(side_page));
 }
 
+static bool open_ahead(side_memory *side) {
+    size_t pages = 2 * (size_t)side->high + MIB / SIDE_PAGE;
+    return os_range_open(&side->descriptors, pages * sizeof(side_page)) &&
+           os_range_open(&side->records, pages * SIDE_PAGE);
+}
+
 bool side_create(side_memory *side, ledger *account, size_t bytes, size_t limit,
                  bool faults_may_be_huge) {
     *side = (side_memory){.ledger = account,
                           .high = 1, /* so that no record has the id zero */
                           .page_count = (uint32_t)min_size(bytes / SIDE_PAGE, MOST_SIDE_PAGES),
                           .most_warm = (uint32_t)(min_size(limit / 32, 8 * MIB) / SIDE_PAGE)};
-    side->base = os_reserve(side_reserved_bytes(side), OS_HUGE_PAGE);
+    side->base = os_reserve_closed(side_reserved_bytes(side), OS_HUGE_PAGE, false);
     if (!side->base) return false;
     bytes = (size_t)side->page_count * SIDE_PAGE;
     side->pages = (side_page *)(side->base + bytes);
-    side->shown = checker_hide(side->base, bytes);
+    side->records = (os_range){.start = side->base, .most = bytes, .has_addresses = true};
+    side->descriptors =
+        (os_range){.start = (char *)side->pages, .most = side->page_count * sizeof(side_page)};
     if (faults_may_be_huge)
         os_use_huge_pages(side->base + SMALL_SIDE_PAGES, excess(bytes, SMALL_SIDE_PAGES), true);
-    return true;
+    return open_ahead(side);
 }
 
 void side_destroy(side_memory *side) {
-    checker_forget(&side->shown);
-    os_release(side->base, side_reserved_bytes(side));
+    os_range_forget(&side->records);
+    os_release_closed(side->base, side_reserved_bytes(side));
+}
+
+bool side_has_room(side_memory *side) {
+    if (LIKELY(side->high <= side->records.open / SIDE_PAGE / 2) || side->warm || side->cold)
+        return true;
+    return open_ahead(side) && side->high < side->page_count / 4 * 3;
 }
 
 /* ---- Pages ---- */
@@ -45,17 +59,15 @@ static uint32_t page_around(const side_memory *side, const void *address) {
 
 static uint32_t take_page(side_memory *side) {
     uint32_t *list = side->warm ? &side->warm : &side->cold, number = *list;
-    if (!number && side->high == side->page_count)
-        FATAL("the collector's side tables have outgrown their address space");
+    if (!number) open_ahead(side);
+    if (!number && side->high == side->records.open / SIDE_PAGE)
+        FATAL("the collector's side tables have outgrown the memory that they may have");
     if (side->warm) {
         side->warm_count--;
     } else {
         ledger_charge(side->ledger, SIDE_PAGE);
     }
-    if (!number) {
-        checker_show(&side->shown, (side->high + (size_t)1) * SIDE_PAGE);
-        return side->high++;
-    }
+    if (!number) return side->high++;
     *list = side->pages[number].next;
     side->pages[number] = (side_page){0};
     return number;

@@ -3,9 +3,9 @@
  *
  * It is one reserved range, cut into pages that count towards the heap's limit while they are
  * resident. A slab cuts pages into records of one size; a pile stacks entries in them. A record
- * never moves, and can be named in 32 bits. The range is larger than the limit, so taking from it
- * does not fail. Everything here needs `lock`, or a thread that is alone
- * in a pause, unless it says otherwise. */
+ * never moves, and can be named in 32 bits. The range is larger than the limit, and is opened well
+ * ahead of need, so taking from it does not fail. Everything here needs `lock`, or a thread that is
+ * alone in a pause, unless it says otherwise. */
 #ifndef TENURE_SLAB_H
 #define TENURE_SLAB_H
 
@@ -32,7 +32,7 @@ typedef struct side_memory {
     CACHE_ALIGNED char *base;
     side_page *pages;
     ledger *ledger;
-    shown_range shown;
+    os_range records, descriptors;
     uint32_t page_count, most_warm;
 } side_memory;
 
@@ -41,14 +41,13 @@ INTERNAL bool side_create(side_memory *side, ledger *account, size_t bytes, size
                           bool faults_may_be_huge);
 INTERNAL void side_destroy(side_memory *side);
 
+/* Whoever can refuse to make a record does unless this holds, which leaves the rest for pauses. */
+INTERNAL bool side_has_room(side_memory *side);
+
 /* Gives the free pages back to the system. */
 INTERNAL void side_trim(side_memory *side);
 
-/* These three need no lock. Whoever can refuse to make a record does, once the first holds. */
-static inline bool side_is_nearly_full(const side_memory *side) {
-    return LOAD(side->ledger->bytes) / SIDE_PAGE > side->page_count / 4 * 3;
-}
-
+/* These two need no lock. */
 static inline void *record_at(const side_memory *side, record_id id) {
     return side->base + (size_t)id * WORD;
 }

@@ -32,9 +32,12 @@ INTERNAL void start_helpers_if_wanted(tn_heap *heap);
  * Needs the space's lock. */
 INTERNAL void forget_helpers(tn_heap *heap);
 
-/* There is enough work to pay for helpers. Needs the space's lock. */
+/* There is enough work to pay for helpers. A small heap does without all the same: its pauses are
+ * short anyway, and on a busy machine it would only wait for them. Needs the space's lock. */
 static inline void want_helpers(tn_heap *heap) {
-    if (heap->helpers == HELPERS_UNNEEDED && heap->crew.size) STORE(heap->helpers, HELPERS_WANTED);
+    if (heap->helpers == HELPERS_UNNEEDED && heap->crew.size &&
+        (heap->space.pool.committed > 12 * MIB || heap->options.eager))
+        STORE(heap->helpers, HELPERS_WANTED);
 }
 
 /* Tells the listeners of what a helper has done since `started`. */

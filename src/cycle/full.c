@@ -15,6 +15,7 @@ static void pack(pause_state *now) {
     now->event.compacted = true;
     now->event.compacted_bytes += compact_fully(&heap->world, &heap->crew);
     bool requested = now->request.kind == COLLECT_PACK && now->request.cause == CAUSE_REQUEST;
+    if (requested) hollow_out_sparse_blocks(&heap->space, OS_PAGE);
     pool_trim(&heap->space.pool, requested ? 0 : heap->space.pool.limit);
     heap->swept_room = pool_room(&heap->space.pool);
     now->event.phase_ns[TN_PHASE_COMPACT] += os_nanoseconds() - started;

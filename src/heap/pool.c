@@ -22,28 +22,50 @@ static size_t table_bytes(const block_map *map) {
     return TABLE_LEAD + block_count(map) * sizeof(block) + 2 * bitmap + map->state_mask + 1;
 }
 
+/* Whether the blocks before `end` and a margin may be written. The margin is for compaction, which
+ * cannot be refused. */
+static bool open_zone(zone *area, size_t end) {
+    size_t count = end - area->first + 2 * POOL_STEP;
+    return os_range_open(&area->descriptors, count * sizeof(block)) &&
+           os_range_open(&area->objects, count * BLOCK_SIZE);
+}
+
+static bool lay_out_zone(zone *area, const block_map *map, size_t first, size_t end) {
+    *area = (zone){.first = first, .end = end, .high = first};
+    area->objects = (os_range){.start = map->base + first * BLOCK_SIZE,
+                               .most = (end - first) * BLOCK_SIZE,
+                               .has_addresses = true};
+    area->descriptors =
+        (os_range){.start = (char *)(map->blocks + first), .most = (end - first) * sizeof(block)};
+    return open_zone(area, first);
+}
+
+/* Any descriptor can be read, since any word may be taken for an address. */
 static bool reserve_span(pool *blocks, size_t span) {
-    block_map map = {.span = span, .address_bits = (UINT64_C(1) << 47) - 1};
-    map.under_valgrind = checker_is_valgrind();
-    map.state_mask = UINT64_MAX >> __builtin_clzll(block_count(&map) - 1);
-    map.base = os_reserve(span, OS_HUGE_PAGE);
-    char *tables = map.base ? os_reserve(table_bytes(&map), OS_HUGE_PAGE) : NULL;
+    block_map *map = &blocks->map;
+    *map = (block_map){.span = span,
+                       .address_bits = (UINT64_C(1) << 47) - 1,
+                       .under_valgrind = checker_is_valgrind()};
+    size_t count = block_count(map), small = count / ADDRESSES_PER_BYTE;
+    map->state_mask = UINT64_MAX >> __builtin_clzll(count - 1);
+    map->base = os_reserve_closed(span, OS_HUGE_PAGE, false);
+    char *tables = map->base ? os_reserve_closed(table_bytes(map), OS_HUGE_PAGE, true) : NULL;
     if (!tables) {
-        os_release(map.base, span);
+        os_release_closed(map->base, span);
         return false;
     }
-    map.blocks = (block *)(tables + TABLE_LEAD);
-    size_t count = block_count(&map), small = count / ADDRESSES_PER_BYTE;
-    blocks->taken = (uint64_t *)(map.blocks + count);
+    map->blocks = (block *)(tables + TABLE_LEAD);
+    blocks->taken = (uint64_t *)(map->blocks + count);
     blocks->idle = blocks->taken + WORDS_FOR_BITS(count);
-    map.states = (uint8_t *)(blocks->idle + WORDS_FOR_BITS(count));
-    blocks->map = map;
-    blocks->zones[ZONE_SMALL] = (zone){.first = 0, .end = small, .high = 0};
-    blocks->zones[ZONE_RUNS] = (zone){.first = small, .end = count, .high = small};
-    for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++)
-        area->shown = checker_hide(map.base + area->first * BLOCK_SIZE,
-                                   (area->end - area->first) * BLOCK_SIZE);
-    return true;
+    map->states = (uint8_t *)(blocks->idle + WORDS_FOR_BITS(count));
+    os_range rest = {.start = (char *)blocks->taken,
+                     .most = (size_t)(tables + table_bytes(map) - (char *)blocks->taken)};
+    if (os_range_open(&rest, rest.most) &&
+        lay_out_zone(&blocks->zones[ZONE_SMALL], map, 0, small) &&
+        lay_out_zone(&blocks->zones[ZONE_RUNS], map, small, count))
+        return true;
+    pool_destroy(blocks);
+    return false;
 }
 
 bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
@@ -76,9 +98,18 @@ bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
 
 void pool_destroy(pool *blocks) {
     for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++)
-        checker_forget(&area->shown);
-    os_release(blocks->map.base, blocks->map.span);
-    os_release((char *)blocks->map.blocks - TABLE_LEAD, table_bytes(&blocks->map));
+        os_range_forget(&area->objects);
+    os_release_closed(blocks->map.base, blocks->map.span);
+    os_release_closed((char *)blocks->map.blocks - TABLE_LEAD, table_bytes(&blocks->map));
+}
+
+bool pool_make_executable(pool *blocks) {
+    for (zone *area = blocks->zones; area < blocks->zones + ZONES; area++) {
+        os_range_forget(&area->objects);
+        area->objects.executable = true;
+        if (!open_zone(area, area->high)) return false;
+    }
+    return true;
 }
 
 size_t pool_ceiling(const pool *blocks) { return blocks->zones[ZONE_SMALL].end * BLOCK_SIZE; }
@@ -113,10 +144,11 @@ static void claim_block(pool *blocks, size_t number, block *head, size_t bytes) 
     blocks->used += charge_of(each);
 }
 
-static void use_zone_up_to(zone *area, size_t end) {
-    if (end <= area->high) return;
-    area->high = end;
-    checker_show(&area->shown, (end - area->first) * BLOCK_SIZE);
+static bool may_use_up_to(zone *area, size_t end, size_t reserve) {
+    bool in_margin = reserve == EVEN_OVER_THE_LIMIT &&
+                     (end - area->first) * BLOCK_SIZE <= area->objects.open &&
+                     (end - area->first) * sizeof(block) <= area->descriptors.open;
+    return end <= area->high || open_zone(area, end) || in_margin;
 }
 
 static void shorten_block(pool *blocks, block *each, size_t bytes) {
@@ -158,11 +190,11 @@ block *pool_take(pool *blocks, zone_kind kind, size_t bytes, size_t reserve) {
         pool_rewind(blocks);
         first = find_gap(blocks, area, count);
     }
-    if (first == area->end) return NULL;
+    if (first == area->end || !may_use_up_to(area, first + count, reserve)) return NULL;
 
     bits_assign(blocks->taken, first, first + count, true);
     bits_assign(blocks->idle, first, first + count, false);
-    use_zone_up_to(area, first + count);
+    area->high = max_size(area->high, first + count);
     blocks->promised += pool_cost(bytes);
     block *head = &blocks->map.blocks[first];
     pool_extend(blocks, head, 0, bytes);
@@ -230,10 +262,11 @@ block *pool_set_aside(pool *blocks) {
     zone *area = &blocks->zones[ZONE_SMALL];
     size_t first = round_up(area->high, POOL_STEP),
            after = blocks->committed + POOL_STEP * BLOCK_COST;
-    if (first + POOL_STEP > area->end || after + LOAD(blocks->ledger.bytes) > blocks->limit)
+    if (first + POOL_STEP > area->end || after + LOAD(blocks->ledger.bytes) > blocks->limit ||
+        !open_zone(area, first + POOL_STEP))
         return NULL;
     bits_assign(blocks->taken, first, first + POOL_STEP, true);
-    use_zone_up_to(area, first + POOL_STEP);
+    area->high = first + POOL_STEP;
     blocks->committed = after;
     return &blocks->map.blocks[first];
 }

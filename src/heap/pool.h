@@ -30,7 +30,7 @@ typedef struct zone {
     size_t first, end;
     size_t high;              /* no block from here on has ever been used */
     size_t hints[ZONE_HINTS]; /* no gap of n + 1 blocks starts before hints[n] */
-    shown_range shown;
+    os_range objects, descriptors;
 } zone;
 
 typedef struct pool {
@@ -50,6 +50,9 @@ typedef struct pool {
 /* A `limit` of zero means the default. On failure, says why and returns false. */
 INTERNAL bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge);
 INTERNAL void pool_destroy(pool *blocks);
+
+/* Before any block is taken. Returns false if the system refuses. */
+INTERNAL bool pool_make_executable(pool *blocks);
 
 /* The highest limit that the reserved addresses can serve. */
 INTERNAL size_t pool_ceiling(const pool *blocks);

@@ -221,7 +221,7 @@ static void start_once(void) {
     GC_least_plausible_heap_addr =
         gc.map.base - WORD; /* so that the variable itself keeps no object */
     GC_greatest_plausible_heap_addr = gc.map.base + gc.map.span;
-    if (gc.settings.pages_executable && !os_make_executable(gc.map.base, gc.map.span))
+    if (gc.settings.pages_executable && !pool_make_executable(blocks))
         gc_abort("the heap cannot be made executable");
     for (size_t granules = 0; granules < COUNT_OF(gc.class_of); granules++)
         gc.class_of[granules] = (uint8_t)tn_size_class(max_size(granules, 1) * GRANULE);

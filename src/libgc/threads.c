@@ -268,7 +268,7 @@ EXPORT int GC_pthread_create(pthread_t *id, const pthread_attr_t *attributes, vo
     while (!error && !LOAD(order.outcome)) os_wait(&order.outcome, LAUNCH_PENDING, 0);
     show_acquire(&order);
     if (order.outcome == LAUNCH_STARTED) return 0;
-    if (!error && order.joinable) pthread_join(*id, NULL);
+    if (!error && order.joinable) os_join_thread(*id);
     free(order.joinable);
     return error ? error : EAGAIN;
 }

@@ -12,10 +12,12 @@
 char *os_read_system_file(const char *folder, const char *name, char *text, size_t size) {
     const char *root = os_environment("TENURE_SYSTEM_ROOT");
     char path[PATH_MAX];
+    int cancellation = cancellation_defer();
     int length = snprintf(path, sizeof path, "%s%s/%s", root ? root : "", folder, name);
     int file = (size_t)length < sizeof path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     ssize_t count = file < 0 ? 0 : read(file, text, size - 1);
     if (file >= 0) close(file);
+    cancellation_restore(cancellation);
     text[count > 0 ? count : 0] = '\0';
     return text;
 }
@@ -26,10 +28,13 @@ static size_t limit_in(const char *text) {
     return number > 0 ? (size_t)number : SIZE_MAX;
 }
 
+/* Past `memory.high`, the kernel slows the process to a crawl. */
 static size_t memory_of_group(const char *folder, bool unified) {
     char text[64];
-    return limit_in(os_read_system_file(folder, unified ? "memory.max" : "memory.limit_in_bytes",
-                                        text, sizeof text));
+    size_t most = limit_in(os_read_system_file(
+               folder, unified ? "memory.max" : "memory.limit_in_bytes", text, sizeof text)),
+           high = limit_in(os_read_system_file(folder, "memory.high", text, sizeof text));
+    return high < most ? high : most;
 }
 
 static size_t cpus_of_group(const char *folder, bool unified) {
@@ -77,7 +82,7 @@ static size_t tightest_limit(const char *controller, size_t (*limit_of)(const ch
 bool os_is_debugged(void) {
     char text[1024];
     const char *line =
-        strstr(read_system_file("/proc/self", "status", text, sizeof text), "\nTracerPid:");
+        strstr(os_read_system_file("/proc/self", "status", text, sizeof text), "\nTracerPid:");
     return line && strtol(strchr(line, ':') + 1, NULL, 10) != 0;
 }
 

@@ -92,37 +92,13 @@ UNSANITIZED void checker_for_each_fake_frame(void *fake_stack, const void *start
 
 /* ---- Leaks ---- */
 
-static void set_searched(void *start, size_t bytes, bool searched) {
+void checker_set_searched(void *start, size_t bytes, bool searched) {
     if (bytes && __lsan_register_root_region)
         (searched ? __lsan_register_root_region : __lsan_unregister_root_region)(start, bytes);
 }
 
-/* The tables of blocks are larger, and hold no such addresses that others do not. */
-void checker_note_mapping(void *start, size_t bytes, bool mapped) {
-    enum { SMALL = 6 << 20 };
-    if (bytes < SMALL) set_searched(start, bytes, mapped);
-}
-
-shown_range checker_hide(void *start, size_t bytes) {
-    ask_valgrind(MAKE_FORBIDDEN, start, bytes);
-    return (shown_range){start, 0, bytes};
-}
-
-/* It doubles, since the checker's list of ranges is slow to change. */
-void checker_show(shown_range *range, size_t bytes) {
-    if (bytes <= range->bytes) return;
-    size_t shown = bytes < range->most / 2 ? 2 * bytes : range->most;
-    set_searched(range->start, shown, true);
-    set_searched(range->start, range->bytes, false);
-    ask_valgrind(MAKE_DEFINED, range->start + range->bytes, shown - range->bytes);
-    range->bytes = shown;
-}
-
-/* Whatever is mapped there next must not find it forbidden. */
-void checker_forget(shown_range *range) {
-    set_searched(range->start, range->bytes, false);
-    if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(range->start, range->bytes);
-    range->bytes = 0;
+void checker_forget(void *start, size_t bytes) {
+    if (__asan_unpoison_memory_region) __asan_unpoison_memory_region(start, bytes);
 }
 
 /* ---- Races ---- */

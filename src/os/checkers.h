@@ -43,20 +43,12 @@ INTERNAL void checker_for_each_fake_frame(void *fake_stack, const void *start, c
 
 /* ---- Leaks ---- */
 
-/* A large reservation, of which only a part that grows is in use. */
-typedef struct shown_range {
-    char *start;
-    size_t bytes, most;
-} shown_range;
+/* Whether LeakSanitizer is to search a range for the addresses of malloc memory. It is removed with
+ * the size that it was added with. */
+INTERNAL void checker_set_searched(void *start, size_t bytes, bool searched);
 
-/* The leak checkers search what is shown for the addresses of malloc memory, and pass over the
- * rest. A small reservation is shown whole without these. */
-INTERNAL shown_range checker_hide(void *start, size_t bytes);
-INTERNAL void checker_show(shown_range *range, size_t bytes);
-INTERNAL void checker_forget(shown_range *range);
-
-/* For os_reserve and os_release. */
-INTERNAL void checker_note_mapping(void *start, size_t bytes, bool mapped);
+/* For a range that is about to be unmapped: what is mapped there next must not be forbidden. */
+INTERNAL void checker_forget(void *start, size_t bytes);
 
 /* ---- Races. races.h has the rest. ---- */
 

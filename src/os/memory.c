@@ -12,10 +12,10 @@ static char *align_up(char *address, size_t alignment) {
     return address + (-(uintptr_t)address & (alignment - 1));
 }
 
-void *os_reserve(size_t bytes, size_t alignment) {
+static char *map_aligned(size_t bytes, size_t alignment, int protection) {
     size_t slack = alignment > os_page_size() ? alignment : 0;
-    char *mapped = mmap(NULL, bytes + slack, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *mapped =
+        mmap(NULL, bytes + slack, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED) return NULL;
 
     char *start = align_up(mapped, alignment);
@@ -25,14 +25,70 @@ void *os_reserve(size_t bytes, size_t alignment) {
         munmap(align_up(start + bytes, os_page_size()), slack - before);
     }
     os_use_huge_pages(start, bytes, false);
-    checker_note_mapping(start, bytes, true);
+    return start;
+}
+
+/* Records are mapped whole and are smaller than this. Larger tables have no address of malloc's. */
+static void set_searched_if_small(void *start, size_t bytes, bool searched) {
+    if (bytes < (size_t)6 << 20) checker_set_searched(start, bytes, searched);
+}
+
+void *os_reserve(size_t bytes, size_t alignment) {
+    char *start = map_aligned(bytes, alignment, PROT_READ | PROT_WRITE);
+    if (start) set_searched_if_small(start, bytes, true);
     return start;
 }
 
 void os_release(void *start, size_t bytes) {
     if (!start) return;
-    checker_note_mapping(start, bytes, false);
+    set_searched_if_small(start, bytes, false);
     munmap(start, bytes);
+}
+
+/* Under mlockall, a new mapping that can be read is filled at once. */
+void *os_reserve_closed(size_t bytes, size_t alignment, bool readable) {
+    char *start = map_aligned(bytes, alignment, PROT_NONE);
+    if (!start) return NULL;
+    madvise(start, bytes, MADV_DONTDUMP);
+    if (!readable || mprotect(start, bytes, PROT_READ) == 0) return start;
+    munmap(start, bytes);
+    return NULL;
+}
+
+void os_release_closed(void *start, size_t bytes) {
+    if (start) munmap(start, bytes);
+}
+
+static size_t limit_on(unsigned char resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
+                                                                         : SIZE_MAX;
+}
+
+/* It grows by half, to a huge page's end. Under `ulimit -d` it takes its whole share at once,
+ * before the program can. */
+bool os_range_open(os_range *range, size_t bytes) {
+    if (bytes <= range->open || range->open == range->most) return true;
+    bytes = (size_t)(align_up(range->start + bytes + bytes / 2, OS_HUGE_PAGE) - range->start);
+    if (bytes > range->most || limit_on(RLIMIT_DATA) != SIZE_MAX) bytes = range->most;
+    char *from = range->start + range->open;
+    from -= (uintptr_t)from % os_page_size();
+    size_t added = (size_t)(range->start + bytes - from);
+    if (mprotect(from, added, PROT_READ | PROT_WRITE | (range->executable ? PROT_EXEC : 0)) != 0)
+        return false;
+    madvise(from, added, MADV_DODUMP);
+    if (range->has_addresses) {
+        checker_set_searched(range->start, bytes, true);
+        checker_set_searched(range->start, range->open, false);
+    }
+    range->open = bytes;
+    return true;
+}
+
+void os_range_forget(os_range *range) {
+    if (range->has_addresses) checker_set_searched(range->start, range->open, false);
+    checker_forget(range->start, range->open);
+    range->open = 0;
 }
 
 static void zero_by_hand(char *start, const char *end) {
@@ -69,20 +125,10 @@ void os_use_huge_pages(void *start, size_t bytes, bool wanted) {
     madvise(start, bytes, wanted ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-bool os_make_executable(void *start, size_t bytes) {
-    return mprotect(start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) == 0;
-}
-
-/* Valgrind has addresses for little more than this, and searches the tables for leaks. */
+/* Valgrind has few addresses to give. */
 size_t os_physical_memory(void) {
     size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * os_page_size(), most = (size_t)4 << 30;
     return bytes > most && checker_is_valgrind() ? most : bytes;
-}
-
-static size_t limit_on(unsigned char resource) {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < SIZE_MAX ? limit.rlim_cur
-                                                                         : SIZE_MAX;
 }
 
 /* Addresses that are reserved for writing count as data too. */

@@ -37,6 +37,24 @@ INTERNAL size_t os_page_size(void);
 INTERNAL void *os_reserve(size_t bytes, size_t alignment);
 INTERNAL void os_release(void *start, size_t bytes);
 
+/* The same for one so large that the system must not take it all for memory, as a core dump,
+ * mlockall and strict overcommit would. It is opened for writing in ranges, as those grow. */
+INTERNAL void *os_reserve_closed(size_t bytes, size_t alignment, bool readable);
+INTERNAL void os_release_closed(void *start, size_t bytes);
+
+typedef struct os_range {
+    char *start;
+    size_t most, open;
+    bool executable;
+    bool has_addresses; /* of malloc memory, so leak checkers must search it */
+} os_range;
+
+/* Opens at least this much of it, or all. Returns false if the system refuses. */
+INTERNAL bool os_range_open(os_range *range, size_t bytes);
+
+/* Before its reservation is released. */
+INTERNAL void os_range_forget(os_range *range);
+
 /* Zeroes a reserved range, and gives its whole pages back to the system. */
 INTERNAL void os_discard(void *start, size_t bytes);
 
@@ -47,7 +65,6 @@ INTERNAL void os_populate(char *start, size_t bytes);
 INTERNAL void os_fault_in(void *start, size_t bytes);
 
 INTERNAL void os_use_huge_pages(void *start, size_t bytes, bool wanted);
-INTERNAL bool os_make_executable(void *start, size_t bytes);
 INTERNAL size_t os_physical_memory(void);
 
 /* What `ulimit -v` and `-d` allow the whole process, or SIZE_MAX. */
@@ -102,6 +119,9 @@ INTERNAL unsigned os_cpu_count(void);
 INTERNAL bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *),
                               void *argument);
 
+/* No cancellation point. */
+INTERNAL void os_join_thread(pthread_t thread);
+
 /* The CPU that the caller is on; and a way to keep a thread on the process's other CPUs, if it has
  * any. */
 INTERNAL int os_current_cpu(void);
@@ -143,11 +163,23 @@ INTERNAL int os_thread_id(void);
 INTERNAL int os_signal_named(const char *name);
 INTERNAL bool os_signal_is_usable(int number);
 
+/* A system call that a thread is asleep in, which a signal would cut short, and which can be made
+ * again with no change to its result. */
+typedef struct os_call {
+    uintptr_t number, arguments[6], stack_pointer, next_instruction;
+} os_call;
+
+/* All zeros if it is in none such, or that cannot be told. */
+INTERNAL os_call os_resumable_call(int thread_id);
+
+/* In a signal handler: if that call is what it has interrupted, has it made again on return. */
+INTERNAL void os_resume_call(void *context, int signal_number, const os_call *call);
+
 /* Has `action` run on a thread of this process, in a signal handler, with the thread's registers on
  * its stack. Every caller passes the same function. The handler is installed at the first use, and
  * again if the program has replaced it; it passes every signal that is not ours to the program's.
  */
-INTERNAL void os_interrupt(int thread_id, int number, void (*action)(void));
+INTERNAL void os_interrupt(int thread_id, int number, void (*action)(void *context));
 
 enum { OS_SIGPWR = SIGPWR, OS_SIGXCPU = SIGXCPU };
 typedef sigset_t os_signal_mask;

@@ -9,7 +9,7 @@
 
 /* The process's signal state. The address of `interrupt_action` marks a signal as ours. */
 static pthread_mutex_t signal_lock = PTHREAD_MUTEX_INITIALIZER;
-static void (*interrupt_action)(void);
+static void (*interrupt_action)(void *context);
 
 /* The program's handlers that ours has replaced, the latest first. */
 enum { CHAIN_LENGTH = 4 };
@@ -87,7 +87,7 @@ static void handle_signal(int number, siginfo_t *info, void *context) {
     bool ours = info->si_code == SI_QUEUE && info->si_value.sival_ptr == (void *)&interrupt_action;
     bool may_be_ours = ours || (info->si_code == SI_USER && !info->si_pid);
     int saved = errno;
-    if (may_be_ours) __atomic_load_n(&interrupt_action, __ATOMIC_RELAXED)();
+    if (may_be_ours) __atomic_load_n(&interrupt_action, __ATOMIC_RELAXED)(context);
     errno = saved;
     if (!may_be_ours || (!ours && displaced[number]->sa_handler != SIG_DFL))
         pass_on(number, info, context);
@@ -98,7 +98,7 @@ static bool is_installed(int number, struct sigaction *current) {
     return current->sa_sigaction == handle_signal;
 }
 
-void os_interrupt(int thread_id, int number, void (*action)(void)) {
+void os_interrupt(int thread_id, int number, void (*action)(void *context)) {
     pthread_mutex_lock(&signal_lock);
     __atomic_store_n(&interrupt_action, action, __ATOMIC_RELAXED);
     struct sigaction current;

@@ -51,6 +51,12 @@ bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *),
     return started;
 }
 
+void os_join_thread(pthread_t thread) {
+    int cancellation = cancellation_defer();
+    pthread_join(thread, NULL);
+    cancellation_restore(cancellation);
+}
+
 int os_current_cpu(void) { return sched_getcpu(); }
 
 void os_keep_off_cpu(pthread_t thread, int cpu) {

@@ -14,9 +14,10 @@ static inline uint64_t idle_delay(uint64_t marking_ns, unsigned releases) {
     return (TN_MILLISECONDS(2000) + 10 * marking_ns) << min_size(2 * releases, 12);
 }
 
-/* Whether a process that has used this much CPU in this long is only waiting. */
+/* Whether a process that has used this much CPU in this long is only waiting. Over a short time,
+ * it may just not have been scheduled. */
 static inline bool idle_by_cpu(uint64_t cpu_ns, uint64_t elapsed_ns) {
-    return cpu_ns < elapsed_ns / 10;
+    return elapsed_ns >= TN_MILLISECONDS(100) && cpu_ns < elapsed_ns / 20;
 }
 
 /* Whether another cycle is likely to free enough blocks, after one that freed `gain`. Each costs a

@@ -90,7 +90,7 @@ void crew_dismiss(crew *self) {
     STORE(self->dismissed, true);
     gate_close(&self->chores);
     call_helpers(self);
-    for (unsigned i = 0; i < self->started; i++) pthread_join(self->helpers[i].thread, NULL);
+    for (unsigned i = 0; i < self->started; i++) os_join_thread(self->helpers[i].thread);
 }
 
 void crew_run(crew *self, tn_phase phase, crew_job job, void *context) {

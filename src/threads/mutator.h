@@ -69,6 +69,7 @@ typedef struct mutator {
     bool preempted;       /* stopped by the signal, not at a safepoint */
     bool signalling;      /* a collector is deciding whether to send it, or sending it */
     bool was_preempted;   /* in the last pause, so not worth waiting for */
+    os_call asleep_in;    /* when the keeper last looked */
     uint32_t leashed_for; /* a fork's number: see preempt.h */
     int disabling;        /* how much more often it has disabled collection than enabled it */
     bool in_destructor;

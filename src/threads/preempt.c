@@ -116,3 +116,10 @@ void preemption_give_way(void) {
         safepoint_poll();
     }
 }
+
+void preempt_on_signal(void *context) {
+    preempt_this_thread();
+    if (preemption_is_deferred()) return; /* the list may be changing */
+    for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling)
+        os_resume_call(context, each->world->preempt_signal, &each->asleep_in);
+}

@@ -27,7 +27,8 @@ INTERNAL void preemption_block(void);
 INTERNAL bool preemption_lift(void);
 INTERNAL void preemption_unblock(void);
 
-/* What the signal does. Between slices of long work, the library calls it too. */
+/* What the signal does. Between slices of long work, the library calls the second too. */
+INTERNAL void preempt_on_signal(void *context);
 INTERNAL void preempt_this_thread(void);
 
 /* The same for a call that may wait long, and is no safepoint except for a thread that is polling.

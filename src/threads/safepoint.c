@@ -104,7 +104,8 @@ NOINLINE void safe_region_enter(mutator *self, char *frame) {
     if (self->visible.updating) FATAL("a safe region between tn_begin_update and tn_end_update");
     preemption_defer();
     note_stack_pointer(self, frame);
-    if (!self->precise) saved_capture(&self->saved, mutator_space(self), end_of_frame(self->stack, frame));
+    if (!self->precise)
+        saved_capture(&self->saved, mutator_space(self), end_of_frame(self->stack, frame));
     if (!self->precise && self->saved.fake_stack)
         saved_capture_fake(&self->saved, mutator_space(self), end_of_frame(self->stack, frame));
     self->safe_frame = frame;
@@ -148,7 +149,7 @@ static void interrupt(const world *threads, mutator *each) {
     if (!threads->preempt_signal || is_out_of_the_way(each) || TN_LOAD_(each->polling)) return;
     (void)EXCHANGE(each->signalling, true);
     if (!(__atomic_load_n(&each->visible.status, __ATOMIC_SEQ_CST) & STATUS_STOPPED))
-        os_interrupt(each->thread_id, threads->preempt_signal, preempt_this_thread);
+        os_interrupt(each->thread_id, threads->preempt_signal, preempt_on_signal);
     STORE(each->signalling, false);
 }
 

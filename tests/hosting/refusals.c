@@ -53,6 +53,10 @@ void *mmap(void *start, size_t bytes, int protection, int flags, int descriptor,
     return made;
 }
 
+int mprotect(void *start, size_t bytes, int protection) {
+    return refuses() ? -1 : (int)syscall(SYS_mprotect, start, bytes, protection);
+}
+
 int munmap(void *start, size_t bytes) {
     __atomic_sub_fetch(&mapped, in_pages(bytes), __ATOMIC_RELAXED);
     return (int)syscall(SYS_munmap, start, bytes);

@@ -1,4 +1,5 @@
-/* A system that refuses: each mmap, allocation and new thread that a program asks for, in turn. */
+/* A system that refuses: each mmap, mprotect, allocation and new thread that a program asks for, in
+ * turn. */
 #ifndef TEST_REFUSALS_H
 #define TEST_REFUSALS_H
 

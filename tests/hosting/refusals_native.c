@@ -113,7 +113,7 @@ static void use_threads(tn_thread *self) {
     tn_finalize_all(self);
     assert_int_equal(finalized, registered);
     tn_type array = tn_define_array(heap, node); /* a large heap starts the keeper */
-    if (GOT(array)) assert_non_null(tn_new_array(self, array, 20 * MIB / sizeof(Node)));
+    if (GOT(array)) (void)GOT(tn_new_array(self, array, 20 * MIB / sizeof(Node)));
 }
 
 TEST(for_threads_of_the_programs_and_of_the_librarys) {

@@ -130,6 +130,26 @@ TEST(a_thread_that_blocks_every_signal_stops_as_it_allocates) {
     collect_beside(recycle_masked, 50);
 }
 
+static void *sleep_masked_until_named(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (progress++; lseek(STDERR_FILENO, 0, SEEK_END) == 0;) usleep(20000);
+    return unused;
+}
+
+TEST(a_thread_that_neither_allocates_nor_takes_the_signal_is_named) {
+    only_on_tenure();
+    not_under_stress();
+    if (strstr(getenv("TENURE_OPTIONS"), "eager")) return; /* once is enough: it takes 5 s */
+    begin_capture();
+    pthread_t thread = start_client_thread(sleep_masked_until_named, NULL);
+    while (!progress) usleep(1000);
+    GC_gcollect();
+    join(thread);
+    assert_contains(end_capture(), "which neither polls nor takes the signal");
+}
+
 enum { SHORT_THREADS = 2000 };
 static Node **results;
 static _Atomic size_t finalized;
