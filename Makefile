@@ -10,7 +10,7 @@ PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 OBJECTS = 10000000
 
-.PHONY: all install demo test test-build bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
+.PHONY: all install deb vendor demo test test-build test-faults soak bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES) $(if $(JDK_17),$(JVM_PACKAGES))
@@ -20,6 +20,14 @@ all:
 install: all
 	cmake --install build/release $(if $(PREFIX),--prefix $(PREFIX))
 	$(if $(PREFIX),,ldconfig)
+
+deb:
+	@tools/need $(BUILD_PACKAGES) dpkg-dev file
+	@cmake -S . -B build/deb -DCMAKE_INSTALL_PREFIX=/usr -DTENURE_BUILD_JVM=OFF --log-level=WARNING
+	@cmake --build build/deb --target package -- --no-print-directory
+
+vendor:
+	tools/vendor build/vendor
 
 demo: all
 	@tools/need python3 libgc-dev
@@ -31,7 +39,8 @@ demo: all
 	@echo "Open the report in a browser: $(CURDIR)/build/demo.html"
 
 test-build:
-	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) $(NODE_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal chromium
+	@tools/need $(BUILD_PACKAGES) $(JVM_PACKAGES) $(NODE_PACKAGES) g++ pkgconf libcmocka-dev python3 spin libgc-dev guile-3.0 w3m crystal chromium \
+	    dpkg-dev file git clang libclang-rt-dev valgrind gdb
 	@cmake -S . -B build/test -DCMAKE_BUILD_TYPE=RelWithDebInfo -DTENURE_BUILD_TESTS=ON --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build build/test --parallel $(JOBS) -- --no-print-directory --quiet
 

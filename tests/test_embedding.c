@@ -465,6 +465,7 @@ TEST(static_data_is_a_root_on_request) {
         roots[0] = tn_ref_new(self, TN_WEAK, unregistered, NULL);
         shake();
         assert_ptr_equal(tn_ref_get(self, roots[0]), scanned ? unregistered : NULL);
+        unregistered = NULL;
     }
 }
 

@@ -242,6 +242,7 @@ TEST(an_interner_that_a_lost_thread_was_adding_to_still_works) {
     pthread_t thread = start_and_await(intern_slowly);
     in_child(intern_another);
     let_finish(thread);
+    interner = NULL;
 }
 
 #ifndef __SANITIZE_THREAD__ /* which allows such a child no threads */

@@ -45,7 +45,8 @@ static const option all_options[] = {
      "each cycle's compaction."},
     {FIELD(gc_threads), OPTION_THREADS, NULL, 1, MAX_HELPERS, 0, "one less than the CPUs, up to 7",
      "The most helper threads. They start when there is first enough work for them. With 0 "
-     "(`TN_NONE` in the struct), everything runs on the program's threads."},
+     "(`TN_NONE` in the struct), everything runs on the program's threads, and an idle heap is "
+     "left as it is."},
     {FIELD(preempt_signal), OPTION_SIGNAL, NULL, 1, 64, 0, "SIGURG",
      "Stops a thread that reaches no safepoint: `SIGURG`, `SIGUSR1`, `SIGUSR2`, `SIGPWR`, "
      "`SIGXCPU`, "
@@ -58,7 +59,8 @@ static const option all_options[] = {
      "Prints one line for each collection on standard error."},
     {FIELD(verify), OPTION_SWITCH, switch_values, 0, 1, 0, NULL,
      "Checks the whole heap before and after each collection. A missed barrier or a dangling "
-     "reference is named by type and field, and aborts the program."},
+     "reference is named by type and field, and aborts the program. A global that should be a root "
+     "is named too."},
     {FIELD(stress), OPTION_COUNT, NULL, 1, 1000000000, 0, "off",
      "Collects at every Nth allocation or poll, and overwrites whatever is freed or moved with "
      "`0xdb` bytes. `stress` alone means 1."},
