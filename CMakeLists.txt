@@ -53,6 +53,9 @@ set_target_properties(tenure_objects PROPERTIES POSITION_INDEPENDENT_CODE ON
 # A project that fetches Tenure and names no build type should still get a fast collector.
 target_compile_options(tenure_objects PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
 
+# C++ exceptions pass through it. Link-time optimisation would drop the handlers around its calls.
+target_compile_options(tenure_objects PRIVATE -fexceptions)
+
 add_library(tenure SHARED $<TARGET_OBJECTS:tenure_objects>)
 add_library(tenure_static STATIC $<TARGET_OBJECTS:tenure_objects>)
 set_target_properties(tenure PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -7,6 +7,7 @@ list(FILTER library_sources EXCLUDE REGEX /libgc/)
 add_library(tenure_checked STATIC ${library_sources})
 tenure_own_code(tenure_checked)
 target_compile_definitions(tenure_checked PUBLIC TENURE_ASSERTIONS)
+target_compile_options(tenure_checked PRIVATE -fexceptions)
 target_include_directories(tenure_checked PUBLIC ../include ../src)
 target_link_libraries(tenure_checked PUBLIC Threads::Threads)
 
