@@ -9,8 +9,10 @@ COMPARE = bench/compare --backend bench/c/mem_tenure.h --cflags=-Iinclude --libs
 PEERS = $(CURDIR)/build/peers
 HEAP = 2x
 OBJECTS = 10000000
+SECONDS = 60
+MIB = 10240
 
-.PHONY: all install deb vendor demo test test-build test-faults soak bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
+.PHONY: all install deb vendor demo test test-build test-faults soak soak-large bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES) $(if $(JDK_17),$(JVM_PACKAGES))
@@ -46,6 +48,18 @@ test-build:
 
 test: test-build
 	@ctest --test-dir build/test --parallel $(JOBS) --output-on-failure
+
+# Plants each fault of tests/faults/faults.toml in a copy of the source, and expects a suite to fail.
+test-faults: test-build
+	tests/faults/plant.py $(FAULTS)
+
+# The random mutator with random options; SEED repeats a run.
+soak: test-build
+	build/test/tests/soak/soak --seconds $(SECONDS) $(if $(SEED),--seed $(SEED))
+
+# Holds MIB of live data, and keeps replacing parts of it.
+soak-large: test-build
+	build/test/tests/soak/soak_large $(MIB)
 
 bench: all
 	@tools/need python3 libgc-dev libmimalloc-dev nodejs

@@ -56,11 +56,14 @@ bool marking_wants_pause(const tn_heap *heap) {
     return heap_is_marking(heap) && LOAD(heap->marker.ran_dry) && may_pause_for_marking(heap);
 }
 
-/* It may run trace callbacks, which must not use the thread. */
+/* It may run trace callbacks, which must not use the thread, and which race with the program by
+ * design. */
 size_t marking_assist(mutator *self, uint64_t deadline, size_t most) {
     preemption_defer();
     mutator_bar_stores(self, true);
+    checker_ignore_accesses(true);
     size_t done = mark_concurrently(&heap_of(self)->marker, 0, deadline, most);
+    checker_ignore_accesses(false);
     mutator_bar_stores(self, false);
     preemption_allow();
     return done;

@@ -52,7 +52,8 @@ INTERNAL void checker_forget(void *start, size_t bytes);
 
 /* ---- Races. races.h has the rest. ---- */
 
-/* For helpers, which meet the program only through atomic operations that it cannot see. */
+/* For helpers and markers, which meet the program only through atomic operations that it cannot
+ * see. */
 INTERNAL void checker_ignore_accesses(bool ignored);
 
 /* It kills a child of fork that starts a thread. */
