@@ -5,7 +5,7 @@
  * chore travels in the same way. */
 mtype = {
     WEAK_CALL,        /* src/threads/crew.c: FETCH_ADD(self->calls, 1); */
-    WEAK_SEEN,        /* src/threads/crew.c: uint32_t seen = LOAD(self->calls); */
+    WEAK_SEEN,        /* src/threads/crew.c: seen = LOAD(self->calls), !LOAD(self->dismissed); */
     UNORDERED_ASLEEP, /* src/threads/crew.c: __atomic_load_n(&self->asleep, __ATOMIC_SEQ_CST) */
 };
 /* src/threads/crew.c: FETCH_ADD(self->asleep, 1); */

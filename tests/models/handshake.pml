@@ -8,7 +8,7 @@ mtype = {
     UNORDERED_STOP,
     WEAK_HAS_STOPPED,     /* src/threads/safepoint.c: return LOAD(each->visible.status) & STATUS_STOPPED; */
     WEAK_LET_GO,          /* src/threads/safepoint.c: FETCH_AND(each->visible.status, ~(uint32_t)STATUS_REQUESTED); */
-    WEAK_TRY_TO_RUN,      /* src/threads/safepoint.c: false, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED); */
+    WEAK_TRY_TO_RUN,      /* src/threads/safepoint.c: __ATOMIC_ACQ_REL, __ATOMIC_RELAXED) */
     UNORDERED_SIGNALLING, /* src/threads/safepoint.c: EXCHANGE(each->signalling, true); */
     UNORDERED_LAST_LOOK,  /* src/threads/safepoint.c: __atomic_load_n(&each->visible.status, __ATOMIC_SEQ_CST) */
     UNORDERED_WAIT,       /* src/threads/safepoint.c: __atomic_load_n(&self->signalling, __ATOMIC_SEQ_CST) */
