@@ -164,8 +164,10 @@ static void end_cycle(pause_state *now) {
     heap->last_cycle_ended = os_nanoseconds();
     heap->budgeted_since_full = 0;
     sweep_begin(&heap->sweeper, &heap->space);
-    /* Poison must be in place before the program can look. */
-    if (heap->space.poison) chore_sweep(heap, SIZE_MAX);
+    /* Poison must be in place before the program can look. A checker's waits for the sweep if the
+     * pause has a goal to keep. */
+    if (heap->space.overwrites || (heap->space.poison && now->request.kind >= COLLECT_FULL))
+        chore_sweep(heap, SIZE_MAX);
     now->event.kind = EVENT_FULL;
 }
 
