@@ -421,6 +421,7 @@ TEST(a_long_trace_callback_does_not_use_up_the_closing_pause) {
 }
 
 TEST(objects_that_are_being_written_neither_shrink_eden_nor_keep_a_cycle_open) {
+    if (SANITIZED) return; /* the cost that it allows for is an optimised build's */
     OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .pause_goal = TN_MICROSECONDS(500),
               .max_heap = 256 * MIB);
     for (int i = 0; i < 300000; i++) {
