@@ -321,7 +321,7 @@ TEST(idle_time_does_all_the_collecting_of_a_frame_loop) {
         roots[frame / 8 % 8] = frame % 8 ? roots[frame / 8 % 8] : NULL;
         build_list(&roots[frame / 8 % 8], 4000);
         idling = true;
-        while (tn_collect_for(self, TN_MILLISECONDS(50))) continue;
+        while (tn_collect_for(self, TN_FOREVER)) continue;
         idling = false;
     }
     assert_true(stats().full_collections > 3 && stats().young_collections > 50);

@@ -48,15 +48,25 @@ TEST(memory_goes_back_after_a_spike_while_the_program_sleeps_and_no_destructor_r
     assert_int_equal(destroyed, 1);
 }
 
+#if !SANITIZED /* which call handlers when they like, or keep time off the stack */
 TEST(so_it_does_outside_a_safe_region_and_on_one_cpu) {
     size_t before = resident_bytes();
     mock_system("put proc/self/cgroup 0::/; put sys/fs/cgroup/cpu.max '50000 100000'");
     OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, 0);
     mock_system(NULL);
     spike();
-    while (!has_shrunk(before)) usleep(20000);
+    while (!has_shrunk(before)) assert_int_equal(usleep(20000), 0);
     check_remnant();
     assert_int_equal(stats().helper_threads, 0);
+}
+#endif
+
+TEST(so_it_does_if_no_pause_has_seen_the_heap_large) {
+    size_t before = resident_bytes();
+    OPEN_HEAP(PRECISE | STEADY | UNVERIFIED, .eden_size = 512 * MIB, .max_heap = 1024 * MIB);
+    for (int i = 0; i < 200; i++) memset(tn_new_array(self, bytes_type, 200 * KIB), 1, 200 * KIB);
+    assert_int_equal(LOAD(heap->pauses), 0);
+    TN_BLOCKING(self, while (!has_shrunk(before)) usleep(20000));
 }
 
 /* Brings the keeper's next release forward to now, and gives it time for that. */
@@ -98,7 +108,7 @@ TEST(a_program_that_is_busy_or_wants_no_threads_is_left_alone) {
     expect_no_collection((tn_options){.gc_threads = TN_NONE}, sleep_undisturbed);
 }
 
-/* An emulator's system calls are its own, and ThreadSanitizer calls handlers when it likes. */
+/* An emulator's system calls are its own. */
 #if !SANITIZED
 static int pipe_ends[2];
 
@@ -121,6 +131,32 @@ TEST(a_wait_outside_a_safe_region_goes_on_through_an_idle_collection) {
         join_thread(other);
         assert_true(stats().preemptions > 0);
     }
+}
+
+static void *drain_pipe_late(void *unused) {
+    static char sink[MIB];
+    hurry_keeper(sleep_undisturbed);
+    for (ssize_t left = sizeof sink; left > 0;) left -= read(pipe_ends[0], sink, (size_t)left);
+    return unused;
+}
+
+static void sleep_with_the_signal_blocked(void) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
+    sleep_undisturbed();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+TEST(there_is_none_while_a_thread_is_in_a_call_that_the_signal_would_cut_short) {
+    static char data[MIB];
+    open_large_heap((tn_options){0});
+    assert_int_equal(pipe(pipe_ends), 0);
+    pthread_t other = start_thread(drain_pipe_late, NULL);
+    assert_int_equal(write(pipe_ends[1], data, sizeof data), sizeof data);
+    assert_int_equal(stats().preemptions, 0);
+    join_thread(other);
+    expect_no_collection((tn_options){0}, sleep_with_the_signal_blocked);
 }
 #endif
 

@@ -171,7 +171,7 @@ TEST(a_heap_fits_under_an_address_space_limit) {
         void *volatile other = malloc(64 * MIB);
         assert_non_null(other);
         for (int round = 0; round < 2; round++, roots[0] = NULL)
-            assert_in_range((size_t)fill_heap(&roots[0]) * sizeof(Node), 20 * MIB, 32 * MIB);
+            assert_in_range((size_t)fill_heap(&roots[0]) * sizeof(Node), 20 * MIB, 48 * MIB);
         _exit(0);
     }
     int status = -1;

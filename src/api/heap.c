@@ -127,7 +127,7 @@ tn_heap *heap_create(const tn_options *options, bool bare) {
 
 tn_heap *tn_heap_create(const tn_options *options) { return heap_create(options, false); }
 
-void heap_dismiss_threads(tn_heap *heap) {
+static void dismiss_threads(tn_heap *heap) {
     mutator *self = mutator_current(&heap->world);
     if (self && (self->finalizing || self->in_destructor))
         FATAL("tn_heap_destroy inside a finalizer or a destructor");
@@ -140,7 +140,7 @@ void heap_dismiss_threads(tn_heap *heap) {
 void tn_heap_destroy(tn_heap *heap) {
     if (!heap || heap->world.stranded) return;
     process_remove_heap(heap);
-    heap_dismiss_threads(heap);
+    dismiss_threads(heap);
     pthread_mutex_lock(&heap->world.lock);
     if (heap->world.mutators) FATAL("tn_heap_destroy while another thread is still attached");
     pthread_mutex_unlock(&heap->world.lock);

@@ -8,7 +8,4 @@
  * driver. */
 INTERNAL tn_heap *heap_create(const tn_options *options, bool bare);
 
-/* Detaches the caller, and waits for the keeper and the finalizer thread to leave. */
-INTERNAL void heap_dismiss_threads(tn_heap *heap);
-
 #endif

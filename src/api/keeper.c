@@ -6,9 +6,6 @@
 #include "policy/idle.h"
 #include "threads/safepoint.h"
 
-/* A thread that takes longer than this to stop is asleep where the signal cannot reach it. */
-#define TRIAL_STOP TN_MILLISECONDS(50)
-
 /* Threads that come and go do not have the helpers started anew for each. */
 #define LINGERING TN_MILLISECONDS(500)
 
@@ -16,12 +13,14 @@
 typedef struct outlook {
     uint64_t time, cpu_ns;
     uint64_t pauses, last_pause_ended, marking_ns;
+    size_t allocated;
     bool is_large;
     unsigned attached, running; /* of the program's threads; the second outside safe regions */
 } outlook;
 
-static bool has_memory_to_release(const tn_heap *heap, size_t committed) {
-    return committed > IDLE_FLOOR && heap->options.gc_threads != TN_NONE;
+static bool has_memory_to_release(const tn_heap *heap) {
+    return racy_size(&heap->space.pool.committed) > IDLE_FLOOR &&
+           heap->options.gc_threads != TN_NONE;
 }
 
 /* Under the world's lock. */
@@ -37,7 +36,8 @@ static outlook look_at(tn_heap *heap) {
     }
     heap_lock(heap);
     seen.marking_ns = pacer_marking_ns(&heap->history, heap->space.old_bytes);
-    seen.is_large = has_memory_to_release(heap, heap->space.pool.committed);
+    seen.allocated = heap->world.allocated_bytes;
+    seen.is_large = has_memory_to_release(heap);
     heap_unlock(heap);
     return seen;
 }
@@ -49,34 +49,12 @@ static outlook take_a_look(tn_heap *heap) {
     return seen;
 }
 
-/* Nobody is waiting for this collection, so it must not make threads wait for each other, or wake
- * them if that can be helped. */
-static bool threads_can_be_stopped(tn_heap *heap) {
-    pthread_mutex_lock(&heap->world.lock);
-    for (mutator *each = heap->world.mutators; each; each = each->next) {
-        if (!(LOAD(each->visible.status) & STATUS_STOPPED))
-            each->asleep_in = os_resumable_call(each->thread_id);
-    }
-    bool stopped = world_stop_by(&heap->world, os_nanoseconds() + TRIAL_STOP);
-    world_resume(&heap->world);
-    pthread_mutex_unlock(&heap->world.lock);
-    return stopped;
-}
-
 static void release_memory(tn_heap *heap) {
-    tn_thread *self = threads_can_be_stopped(heap) ? tn_attach_precise(heap) : NULL;
+    tn_thread *self = tn_attach_precise(heap);
     if (!self) return;
     tn_begin_polling(self);
     release_idle_memory(mutator_of(self), &heap->keeper.dismissed);
     tn_detach(self);
-}
-
-/* Under the world's lock. */
-static void send_helpers_away(tn_heap *heap) {
-    crew_dismiss(&heap->crew);
-    heap_lock(heap);
-    forget_helpers(heap);
-    heap_unlock(heap);
 }
 
 /* Returns false if a thread of the program has come meanwhile, or finalizers are still to run. */
@@ -92,8 +70,12 @@ static bool retire(tn_heap *heap, const outlook *before) {
     finalizer_thread_forget(heap);
     bool deserted = !heap->world.mutators && heap->pauses == before->pauses;
     if (deserted) {
-        send_helpers_away(heap);
+        crew_dismiss(&heap->crew);
+        heap_lock(heap);
+        forget_helpers(heap);
+        heap_unlock(heap);
         heap->keeper.state = KEEPER_RETIRED;
+        STORE(heap->keeper.watching, false);
     } else if (LOAD(heap->finalizer_thread.wanted)) {
         finalizer_thread_start(heap);
     }
@@ -110,15 +92,17 @@ static void *keeper_main(void *argument) {
     keeper *self = &heap->keeper;
     take_role(ROLE_KEEPER);
     outlook before = take_a_look(heap);
-    uint64_t last_release = 0;
+    uint64_t last_busy = 0; /* the keeper, or the program between pauses */
     for (unsigned releases = 0;;) {
         uint32_t seen = LOAD(self->signal);
         if (LOAD(self->dismissed)) return NULL;
-        STORE(self->dozing, true);
+        STORE(self->watching, false);
         outlook now = take_a_look(heap);
-        if (now.pauses != before.pauses) releases = 0;
+        if (now.pauses == before.pauses && now.allocated > before.allocated + MIB)
+            last_busy = now.time;
+        if (now.pauses != before.pauses || last_busy == now.time) releases = 0;
         uint64_t due =
-            max_size(now.last_pause_ended, last_release) + idle_delay(now.marking_ns, releases);
+            max_size(now.last_pause_ended, last_busy) + idle_delay(now.marking_ns, releases);
         bool is_done = !now.attached && (releases || !now.is_large);
         if (is_done && !before.attached && now.time - before.time >= LINGERING &&
             retire(heap, &now))
@@ -127,11 +111,11 @@ static void *keeper_main(void *argument) {
             release_memory(heap);
             releases++;
             before = take_a_look(heap);
-            last_release = before.time;
+            last_busy = before.time;
             continue;
         }
         before = now;
-        STORE(self->dozing, releases || !now.is_large);
+        if (!releases && now.is_large) STORE(self->watching, true);
         uint64_t wait = is_done ? 0 : excess(due, now.time);
         os_wait(&self->signal, seen, is_done || now.is_large ? max_size(wait, LINGERING) : 0);
     }
@@ -151,6 +135,7 @@ static void join_if_retired(keeper *self) {
 
 static void call_keeper(tn_heap *heap) {
     keeper *self = &heap->keeper;
+    STORE(self->watching, true); /* even if it cannot start: each allocation must not try */
     if (LOAD(self->dismissed)) return;
     join_if_retired(self);
     if (self->state == KEEPER_RUNNING) {
@@ -160,11 +145,26 @@ static void call_keeper(tn_heap *heap) {
     }
 }
 
+static bool is_wanted(const tn_heap *heap) {
+    return has_memory_to_release(heap) && !LOAD(heap->keeper.watching);
+}
+
 static void call_after_pause(listener *base, const collection_event *event) {
     tn_heap *heap = HEAP_AROUND(base, keeper.waker);
-    if (event->kind <= EVENT_FULL && has_memory_to_release(heap, event->committed_bytes) &&
-        (heap->keeper.state != KEEPER_RUNNING || LOAD(heap->keeper.dozing)))
+    if (event->kind <= EVENT_FULL &&
+        (is_wanted(heap) || (has_memory_to_release(heap) && heap->keeper.state == KEEPER_NONE)))
         call_keeper(heap);
+}
+
+/* With no lock. Whoever has the world's is a pause, which calls it too, or is soon done. */
+static void call_after_allocation(tn_heap *heap) {
+    if (LIKELY(!is_wanted(heap))) return;
+    for (unsigned turns = 0; turns < 400 && !pause_is_waiting(); os_back_off(&turns)) {
+        if (pthread_mutex_trylock(&heap->world.lock) != 0) continue;
+        call_keeper(heap);
+        pthread_mutex_unlock(&heap->world.lock);
+        return;
+    }
 }
 
 static void call_if_last(mutator *leaving) {
@@ -181,39 +181,37 @@ static void call_if_last(mutator *leaving) {
 void keeper_init(tn_heap *heap) {
     heap->keeper.waker.notify = call_after_pause;
     event_subscribe(&heap->listeners, &heap->keeper.waker);
+    heap->keeper.after_allocation = call_after_allocation;
     heap->world.on_detach = call_if_last;
 }
 
-void keeper_dismiss(tn_heap *heap) {
-    keeper *self = &heap->keeper;
+void keeper_dismiss(void *heap) {
+    keeper *self = &((tn_heap *)heap)->keeper;
+    pthread_mutex_t *lock = &((tn_heap *)heap)->world.lock;
     STORE(self->dismissed, true);
-    pthread_mutex_lock(&heap->world.lock);
+    os_lock(lock);
     bool exists = self->state != KEEPER_NONE;
-    pthread_mutex_unlock(&heap->world.lock);
+    pthread_mutex_unlock(lock);
     wake_keeper(self);
     if (exists) os_join_thread(self->thread);
+    os_lock(lock);
     self->state = KEEPER_NONE;
+    pthread_mutex_unlock(lock);
 }
 
-static void send_all_away(void *argument) {
+/* Finalizers get a second, since one may be waiting for what will now never happen. */
+void keeper_dismiss_all(void *argument) {
     tn_heap *heap = argument;
     keeper_dismiss(heap);
-    /* Finalizers get a moment, since one may be waiting for what will now never happen. */
-    for (unsigned i = 0; i < 100 && LOAD(heap->space.finalizers.backlog); i++)
+    const size_t *backlog = &heap->space.finalizers.backlog;
+    for (unsigned i = 0; i < 100 && LOAD(heap->finalizer_thread.started) && LOAD(*backlog); i++)
         os_wait(&(uint32_t){0}, 0, TN_MILLISECONDS(10));
-    if (!LOAD(heap->space.finalizers.backlog)) {
+    if (!LOAD(*backlog)) {
         finalizer_thread_dismiss(heap);
         finalizer_thread_forget(heap);
     }
-    pthread_mutex_lock(&heap->world.lock);
-    if (look_at(heap).attached <= 1) send_helpers_away(heap);
-    pthread_mutex_unlock(&heap->world.lock);
-}
-
-void keeper_stand_down(tn_heap *heap, bool may_wait) {
-    STORE(heap->keeper.dismissed, true);
-    if (may_wait && checker_is_valgrind()) run_stopped(send_all_away, heap);
-    if (pthread_mutex_trylock(&heap->world.lock) != 0) return;
-    join_if_retired(&heap->keeper);
+    os_lock(&heap->world.lock);
+    crew_dismiss(&heap->crew);
+    gate_open(&heap->crew.chores);
     pthread_mutex_unlock(&heap->world.lock);
 }

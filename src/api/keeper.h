@@ -11,11 +11,9 @@
 
 INTERNAL void keeper_init(tn_heap *heap);
 
-/* Waits for it to leave for good. */
-INTERNAL void keeper_dismiss(tn_heap *heap);
-
-/* At exit, when the program's callbacks may cease to be safe: it begins nothing more. Valgrind
- * would report a thread that is left, and ThreadSanitizer one that was not joined. */
-INTERNAL void keeper_stand_down(tn_heap *heap, bool may_wait);
+/* Each is given the heap, and waits for the keeper to leave for good. The second also sends away
+ * the helpers, and the finalizer thread unless it is stuck. */
+INTERNAL void keeper_dismiss(void *heap);
+INTERNAL void keeper_dismiss_all(void *heap);
 
 #endif

@@ -1,21 +1,21 @@
 #include "api/process.h"
 
-#include "api/heap.h"
 #include "api/keeper.h"
-#include "cycle/inspection.h"
+#include "threads/safepoint.h"
 
-static pthread_mutex_t heaps_lock = PTHREAD_MUTEX_INITIALIZER;
-static tn_heap *all_heaps;
-
-void lock_giving_way(pthread_mutex_t *lock) {
-    for (unsigned turns = 0; pthread_mutex_trylock(lock) != 0; os_back_off(&turns))
-        preemption_give_way();
+heap_list *process_heaps(void) {
+    static heap_list heaps = {PTHREAD_MUTEX_INITIALIZER, NULL};
+    return &heaps;
 }
 
-/* ---- Fork ---- */
+void lock_giving_way(pthread_mutex_t *lock) {
+    for (unsigned turns = 0; pthread_mutex_trylock(lock) != 0; os_back_off(&turns)) {
+        preemption_give_way();
+        if (turns % 1024 == 1023) os_call_for_rescue();
+    }
+}
 
-/* A crash handler may fork anywhere, to exec a debugger. */
-static bool may_wait_for_pauses(void) {
+bool may_wait_for_pauses(void) {
     const char *here = __builtin_frame_address(0);
     for (const mutator *each = mutators_of_this_thread(); each; each = each->sibling) {
         if (each->visible.updating ||
@@ -25,75 +25,36 @@ static bool may_wait_for_pauses(void) {
     return !preemption_is_deferred();
 }
 
-static OS_THREAD_LOCAL bool is_forking_cleanly;
-
-static void heaps_before_fork(void) {
-    if (!(is_forking_cleanly = may_wait_for_pauses())) return;
-    lock_giving_way(&heaps_lock);
-    if (all_heaps) fork_prepare(all_heaps);
-}
-
-static void heaps_in_parent(void) {
-    if (!is_forking_cleanly) return;
-    if (all_heaps) fork_finish(all_heaps, false);
-    pthread_mutex_unlock(&heaps_lock);
-}
-
-static void heaps_in_child(void) {
-    os_after_fork();
-    inspection_after_fork();
-    if (is_forking_cleanly && all_heaps) {
-        fork_finish(all_heaps, true);
-    } else {
-        for (tn_heap *heap = all_heaps; heap; heap = heap->next) heap->world.stranded = true;
-        all_heaps = NULL;
-    }
-    pthread_mutex_init(&heaps_lock, NULL);
-}
-
-static bool watches_forks;
-
-/* Handlers that are registered first run nearest to the fork. So the program's own, which may
- * allocate or wait for threads that do, find the heaps working. */
-__attribute__((constructor(101))) static void watch_forks(void) {
-    if (!watches_forks)
-        watches_forks = pthread_atfork(heaps_before_fork, heaps_in_parent, heaps_in_child) == 0;
-}
-
-/* ---- Exit and unloading ---- */
-
+/* The program's callbacks cease to be safe, so the keeper must go. Valgrind reports any thread that
+ * is left. */
 static void leave_process(bool unloading) {
-    if (pthread_mutex_trylock(&heaps_lock) != 0) return;
-    for (tn_heap *heap = all_heaps; heap; heap = heap->next) {
-        if (unloading) {
-            report("the library was unloaded before tn_heap_destroy, so a heap's memory is lost");
-            heap_dismiss_threads(heap);
-            crew_dismiss(&heap->crew);
-        } else {
-            keeper_stand_down(heap, may_wait_for_pauses());
-        }
+    if (pthread_mutex_trylock(&process_heaps()->lock) != 0) return;
+    FOR_EACH_HEAP (heap) {
+        STORE(heap->keeper.dismissed, true);
+        if (may_wait_for_pauses())
+            run_stopped(unloading || checker_is_valgrind() ? keeper_dismiss_all : keeper_dismiss,
+                        heap);
     }
-    pthread_mutex_unlock(&heaps_lock);
+    pthread_mutex_unlock(&process_heaps()->lock);
 }
-
-/* ---- The list ---- */
 
 bool process_add_heap(tn_heap *heap) {
-    lock_giving_way(&heaps_lock);
-    watch_forks();
-    bool added = watches_forks && os_at_end(leave_process);
+    heap_list *heaps = process_heaps();
+    lock_giving_way(&heaps->lock);
+    bool added = watch_forks() && os_at_end(leave_process);
     if (added) {
-        heap->next = all_heaps;
-        STORE(all_heaps, heap);
+        heap->next = heaps->first;
+        STORE(heaps->first, heap);
     }
-    pthread_mutex_unlock(&heaps_lock);
+    pthread_mutex_unlock(&heaps->lock);
     return added;
 }
 
 void process_remove_heap(tn_heap *heap) {
-    lock_giving_way(&heaps_lock);
-    tn_heap **link = &all_heaps;
+    heap_list *heaps = process_heaps();
+    lock_giving_way(&heaps->lock);
+    tn_heap **link = &heaps->first;
     while (*link && *link != heap) link = &(*link)->next;
-    if (*link) *link = heap->next;
-    pthread_mutex_unlock(&heaps_lock);
+    if (*link) STORE(*link, heap->next);
+    pthread_mutex_unlock(&heaps->lock);
 }

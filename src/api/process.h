@@ -5,6 +5,15 @@
 
 #include "cycle/heap.h"
 
+typedef struct heap_list {
+    pthread_mutex_t lock;
+    tn_heap *first;
+} heap_list;
+
+INTERNAL heap_list *process_heaps(void);
+
+#define FOR_EACH_HEAP(heap) for (tn_heap *heap = process_heaps()->first; heap; heap = heap->next)
+
 /* Returns false if there is no memory. */
 INTERNAL bool process_add_heap(tn_heap *heap);
 INTERNAL void process_remove_heap(tn_heap *heap);
@@ -12,8 +21,11 @@ INTERNAL void process_remove_heap(tn_heap *heap);
 /* Takes a lock that a pause or a fork may be holding while it waits for the caller. */
 INTERNAL void lock_giving_way(pthread_mutex_t *lock);
 
-/* Defined in fork.c. Each is given the first heap, with the list's lock held. */
-INTERNAL void fork_prepare(tn_heap *first);
-INTERNAL void fork_finish(tn_heap *first, bool in_child);
+/* Not inside the library or an update, or on a stack that is not known, as a signal handler may be.
+ */
+INTERNAL bool may_wait_for_pauses(void);
+
+/* Defined in fork.c. Returns false if there is no memory. Needs the list's lock. */
+INTERNAL bool watch_forks(void);
 
 #endif

@@ -255,7 +255,10 @@ void *allocate(mutator *self, const type *of, size_t size) {
     mutator_expect_running(self, "allocation");
     preemption_defer();
     void *object = wanted.bin && !LOAD(self->visible.status) ? lease_take_object(&wanted) : NULL;
-    if (!object) object = allocate_afresh(&wanted);
+    if (!object) {
+        object = allocate_afresh(&wanted);
+        heap_of(self)->keeper.after_allocation(heap_of(self));
+    }
     if (UNLIKELY(sample_is_due(&heap_of(self)->inspection.profile, self)) && object)
         sample_allocation(&wanted, object, __builtin_return_address(0));
     preemption_allow();

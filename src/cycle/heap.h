@@ -55,8 +55,9 @@ typedef struct keeper {
     enum { KEEPER_NONE, KEEPER_RUNNING, KEEPER_RETIRED } state; /* under the world's lock */
     pthread_t thread;
     bool dismissed;
-    bool dozing;     /* it is to be woken by the next pause */
-    uint32_t signal; /* it sleeps on this */
+    bool watching;                           /* it will look again soon, without being called */
+    void (*after_allocation)(tn_heap *heap); /* of the slow kind */
+    uint32_t signal;                         /* it sleeps on this */
 } keeper;
 
 typedef struct builtin_types {

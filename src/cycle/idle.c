@@ -40,9 +40,32 @@ static uint64_t shortest_pause_ns(tn_heap *heap) {
     return total;
 }
 
-/* Returns false if there is no time for it, or collection is disabled. */
+typedef struct stop_check {
+    world *threads;
+    bool is_harmless;
+} stop_check;
+
+static void check_sleepers(void *argument) {
+    stop_check *check = argument;
+    os_lock(&check->threads->lock);
+    check->is_harmless = world_can_stop_unnoticed(check->threads);
+    pthread_mutex_unlock(&check->threads->lock);
+}
+
+/* Nobody is waiting for the keeper's pauses. A thread that the last one woke needs a moment to fall
+ * asleep again. */
+static bool await_harmless_moment(mutator *self) {
+    stop_check check = {self->world, false};
+    for (unsigned tries = 0;
+         tries < 20 && (run_stopped(check_sleepers, &check), !check.is_harmless); tries++)
+        wait_safely(self, &(uint32_t){0}, 0, TN_MILLISECONDS(2));
+    return check.is_harmless;
+}
+
+/* Returns false if there is no time for it, or collection is disabled, or it would be noticed. */
 static bool pause_within(mutator *self, pause_request request, uint64_t deadline) {
     tn_heap *heap = heap_of(self);
+    if (self->role == ROLE_KEEPER && !await_harmless_moment(self)) return false;
     request.goal = excess(deadline, os_nanoseconds());
     if (request.cause == CAUSE_IDLE && request.goal < shortest_pause_ns(heap)) return false;
     return pause_run(self, request) == PAUSE_DONE;
@@ -103,10 +126,12 @@ static bool release_may_go_on(const idle_spell *now) {
            racy_size(&heap->world.allocated_bytes) < now->allocated + MIB;
 }
 
+/* In slices, so that it can be called off. */
 static bool finish_cycle(const idle_spell *now) {
     while (release_may_go_on(now)) {
         if (advance_cycle(now->self, CAUSE_IDLE, os_nanoseconds() + TN_MILLISECONDS(5)))
             return true;
+        if (LOAD(heap_of(now->self)->marker.ran_dry) && !await_harmless_moment(now->self)) break;
     }
     return false;
 }
@@ -118,25 +143,29 @@ static size_t bytes_in_blocks(tn_heap *heap) {
     return used;
 }
 
+static bool give_back_free_memory(const idle_spell *now) {
+    tn_heap *heap = heap_of(now->self);
+    heap_lock(heap);
+    heap->trim_target = 1;
+    notes_lock(&heap->space.notes);
+    side_trim(&heap->space.notes.side);
+    notes_unlock(&heap->space.notes);
+    heap_unlock(heap);
+    return finish_cycle(now);
+}
+
 /* The first cycle keeps what young objects lead to, and cannot yet know which blocks are sparse. */
 void release_idle_memory(mutator *self, const bool *called_off) {
     tn_heap *heap = heap_of(self);
     idle_spell now = {self, called_off, racy_size(&heap->world.allocated_bytes)};
     pause_request request = {.kind = COLLECT_MARKING, .cause = CAUSE_IDLE, .empties_blocks = true};
     bool again = finish_cycle(&now);
-    for (unsigned cycles = 1; again; cycles++) {
+    for (unsigned cycles = 1; give_back_free_memory(&now) && again; cycles++) {
         size_t before = bytes_in_blocks(heap);
-        if (pause_run(self, request) != PAUSE_DONE || !finish_cycle(&now)) return;
-        heap_lock(heap);
-        size_t gain = excess(before, heap->space.pool.used);
-        again = idle_cycle_pays(cycles == 1 ? max_size(gain, heap->space.hole_bytes) : gain,
-                                heap->live_bytes);
-        heap->trim_target = 1;
-        notes_lock(&heap->space.notes);
-        side_trim(&heap->space.notes.side);
-        notes_unlock(&heap->space.notes);
-        heap_unlock(heap);
-        again &= finish_cycle(&now);
+        if (!pause_within(self, request, NO_DEADLINE) || !finish_cycle(&now)) return;
+        size_t gain = excess(before, bytes_in_blocks(heap));
+        if (cycles == 1) gain = max_size(gain, racy_size(&heap->space.hole_bytes));
+        again = idle_cycle_pays(gain, LOAD(heap->live_bytes));
     }
 }
 

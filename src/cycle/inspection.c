@@ -17,7 +17,7 @@ typedef struct stopped_work {
 static void run_inspection(void *argument) {
     const stopped_work *now = argument;
     tn_heap *heap = now->heap;
-    pthread_mutex_lock(&heap->world.lock);
+    os_lock(&heap->world.lock);
     heap_stop(heap);
     world_flush(&heap->world);
     now->work(now->data);

@@ -197,7 +197,7 @@ static void stop_and_collect(pause_state *now) {
 static void run_pause(void *argument) {
     pause_state *now = argument;
     tn_heap *heap = now->heap;
-    pthread_mutex_lock(&heap->world.lock);
+    os_lock(&heap->world.lock);
     (void)EXCHANGE(heap->pausing, true);
     bool overtaken = now->request.wanted && heap->pauses != now->pauses_before;
     if (!overtaken && !__atomic_load_n(&heap->disabled, __ATOMIC_SEQ_CST)) stop_and_collect(now);

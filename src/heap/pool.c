@@ -41,12 +41,12 @@ static bool lay_out_zone(zone *area, const block_map *map, size_t first, size_t 
 }
 
 /* Any descriptor can be read, since any word may be taken for an address. */
-static bool reserve_span(pool *blocks, size_t span) {
+static bool reserve_span(pool *blocks, size_t span, size_t small_eighths) {
     block_map *map = &blocks->map;
     *map = (block_map){.span = span,
                        .address_bits = (UINT64_C(1) << 47) - 1,
                        .under_valgrind = checker_is_valgrind()};
-    size_t count = block_count(map), small = count / ADDRESSES_PER_BYTE;
+    size_t count = block_count(map), small = count / 8 * small_eighths / POOL_STEP * POOL_STEP;
     map->state_mask = UINT64_MAX >> __builtin_clzll(count - 1);
     map->base = os_reserve_closed(span, OS_HUGE_PAGE, false);
     char *tables = map->base ? os_reserve_closed(table_bytes(map), OS_HUGE_PAGE, true) : NULL;
@@ -69,13 +69,16 @@ static bool reserve_span(pool *blocks, size_t span) {
 }
 
 bool pool_create(pool *blocks, size_t limit, bool faults_may_be_huge) {
-    /* Reserve enough for the limit to be raised to all of memory, but leave the program half of
-     * what any address space limit has left, unless it asked for more. */
+    /* Reserve enough for the limit to be raised to all of memory, but leave the program over half
+     * of what any address space limit has left, unless it asked for more. Addresses are then worth
+     * more to small objects than to the few runs that fill them worst. */
     const size_t unit = (size_t)ADDRESSES_PER_BYTE * OS_HUGE_PAGE;
     size_t least = round_up(ADDRESSES_PER_BYTE * max_size(limit, 1), unit);
-    size_t span = min_size(ADDRESSES_PER_BYTE * os_physical_memory(), os_address_space_left() / 2);
+    size_t allowed = os_address_space_left() / 16 * 7;
+    size_t span = min_size(ADDRESSES_PER_BYTE * os_physical_memory(), allowed);
+    size_t small_eighths = span == allowed && !limit ? 3 : 8 / ADDRESSES_PER_BYTE;
     span = max_size(span / unit * unit, least);
-    while (!reserve_span(blocks, span)) {
+    while (!reserve_span(blocks, span, small_eighths)) {
         if (span == least) {
             report("cannot reserve %zu MiB of address space for the heap", least / MIB);
             return false;

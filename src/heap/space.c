@@ -144,6 +144,6 @@ void space_lock(space *objects) {
     bool locked = false;
     for (unsigned turns = 0; turns < 200 && !locked; os_back_off(&turns))
         locked = pthread_mutex_trylock(&objects->lock) == 0;
-    if (!locked) pthread_mutex_lock(&objects->lock);
+    if (!locked) os_lock(&objects->lock);
     FETCH_SUB(objects->lock_waiters, 1);
 }

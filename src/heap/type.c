@@ -69,8 +69,8 @@ static uint32_t hash_type(const type *of) {
     uint32_t hash = hash_more((uint32_t)of->info.size, of->name, strlen(of->name));
     for (size_t i = 0; i < of->field_count; i++)
         hash = hash_more(hash, &of->fields[i], offsetof(field, name));
-    uintptr_t callbacks[] = {(uintptr_t)of->trace, (uintptr_t)of->destroy};
-    return hash_more(hash, callbacks, sizeof callbacks);
+    return hash_more(hash_more(hash, &of->trace, sizeof of->trace), &of->destroy,
+                     sizeof of->destroy);
 }
 
 static int compare_types(const type *a, const type *b) {

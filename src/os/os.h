@@ -119,6 +119,14 @@ INTERNAL unsigned os_cpu_count(void);
 INTERNAL bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *),
                               void *argument);
 
+/* For waits that a fork may be holding up. Every so often they call the function that was last set,
+ * if any: the second does that once, and is for a caller that waits for no longer than OS_PATIENCE.
+ */
+#define OS_PATIENCE UINT64_C(20000000)
+INTERNAL void os_lock(pthread_mutex_t *lock);
+INTERNAL void os_call_for_rescue(void);
+INTERNAL void os_set_rescue(void (*rescue)(void));
+
 /* No cancellation point. */
 INTERNAL void os_join_thread(pthread_t thread);
 
@@ -163,14 +171,17 @@ INTERNAL int os_thread_id(void);
 INTERNAL int os_signal_named(const char *name);
 INTERNAL bool os_signal_is_usable(int number);
 
-/* A system call that a thread is asleep in, which a signal would cut short, and which can be made
- * again with no change to its result. */
+/* A system call that a thread is asleep in. */
 typedef struct os_call {
     uintptr_t number, arguments[6], stack_pointer, next_instruction;
 } os_call;
 
-/* All zeros if it is in none such, or that cannot be told. */
-INTERNAL os_call os_resumable_call(int thread_id);
+/* Whether it is known to be in one that can go on after this signal, which it does not block. If
+ * so, sets `*call`. */
+INTERNAL bool os_sleeps_lightly(int thread_id, int signal_number, os_stack stack, os_call *call);
+
+/* Whether it is known to be running, or waiting only for a CPU or the kernel. */
+INTERNAL bool os_thread_is_working(int thread_id);
 
 /* In a signal handler: if that call is what it has interrupted, has it made again on return. */
 INTERNAL void os_resume_call(void *context, int signal_number, const os_call *call);
@@ -287,8 +298,9 @@ INTERNAL void os_write(int descriptor, const char *text, size_t length);
 /* Opens a file for appending. Negative on failure. */
 INTERNAL int os_open_log(const char *path);
 
-/* Has `hook` called at exit, or else as the last thing before the library is unloaded. Every caller
- * passes the same function, under one lock. Returns false if there is no memory. */
+/* Has `hook` called at exit, or else as the last thing before the library is unloaded. If this is
+ * called before main, from another library's constructor, an exit is taken for unloading. Every
+ * caller passes the same function, under one lock. Returns false if there is no memory. */
 INTERNAL bool os_at_end(void (*hook)(bool unloading));
 
 /* For destructors of priority 101. At exit, other threads may still be using the library. */

@@ -1,43 +1,91 @@
-/* Resuming the calls that SA_RESTART does not: sleeps, and waits for descriptors or signals. The
- * kernel does not tell a handler which call it has interrupted, so the sender looks first. */
-#include "os/os.h"
+/* Interrupting a sleeping thread without its noticing. SA_RESTART does not resume sleeps, or waits
+ * for descriptors, and the kernel does not tell a handler which call it has interrupted. So the
+ * sender looks first, and the handler has the call made again. */
+#include "os/checkers.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <ucontext.h>
 
-/* Either it has no time limit, or the kernel leaves the rest of that where it will read it again.
- */
-static bool is_resumable(uintptr_t number, const uintptr_t *arguments) {
-    switch (number) {
-    case SYS_nanosleep: return arguments[0] == arguments[1];
-    case SYS_clock_nanosleep: return arguments[2] == arguments[3] || arguments[1] == TIMER_ABSTIME;
-    case SYS_rt_sigtimedwait: return !arguments[2];
+/* A wait whose time starts again lasts this much longer at most, which any wait may. */
+enum { LONGEST_RESTARTED_MS = 1000 };
+
+static UNSANITIZED bool is_brief(uintptr_t address, os_stack stack) {
+    const struct timespec *time = (const struct timespec *)address;
+    return address >= (uintptr_t)stack.low && (char *)(time + 1) <= stack.high &&
+           time->tv_sec <= LONGEST_RESTARTED_MS / 1000;
+}
+
+/* A write is not, since a signal can end it halfway; nor is a wait for signals, which might take
+ * ours. Where a call is told the time that is left in the place that it reads it from, none is
+ * lost. */
+static bool is_resumable(const os_call *call, os_stack stack) {
+    const uintptr_t *given = call->arguments;
+    switch (call->number) {
+    case SYS_nanosleep: return given[0] == given[1] || is_brief(given[0], stack);
+    case SYS_clock_nanosleep:
+        return given[2] == given[3] || given[1] == TIMER_ABSTIME || is_brief(given[2], stack);
+    case SYS_recvfrom: return !(given[3] & MSG_WAITALL);
+    case SYS_recvmsg: return !(given[2] & MSG_WAITALL);
 #ifdef SYS_poll
-    case SYS_poll: return (int)arguments[2] < 0;
-    case SYS_pause:
-    case SYS_select: return true;
+    case SYS_poll: return (int)given[2] <= LONGEST_RESTARTED_MS;
     case SYS_epoll_wait:
 #endif
-    case SYS_epoll_pwait: return (int)arguments[3] < 0;
-    default: return number == SYS_rt_sigsuspend || number == SYS_pselect6 || number == SYS_ppoll;
+    case SYS_epoll_pwait: return (int)given[3] <= LONGEST_RESTARTED_MS;
+#ifdef SYS_poll
+    case SYS_pause:
+    case SYS_select:
+#endif
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_futex:
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_read:
+    case SYS_readv:
+    case SYS_rt_sigsuspend:
+    case SYS_wait4:
+    case SYS_waitid: return true;
+    default: return false;
     }
 }
 
-/* The file has the fields of os_call in order, or else says "running". */
-os_call os_resumable_call(int thread_id) {
-    char folder[40], text[256];
+/* What follows `label` in one of the kernel's files about a thread, or nothing. */
+static char *read_about(int thread_id, const char *name, const char *label, char *text,
+                        size_t size) {
+    char folder[40];
     (void)snprintf(folder, sizeof folder, "/proc/self/task/%d", thread_id);
-    char *next = os_read_system_file(folder, "syscall", text, sizeof text);
-    uintptr_t fields[sizeof(os_call) / sizeof(uintptr_t)];
+    char *found = strstr(os_read_system_file(folder, name, text, size), label);
+    return found ? found + strlen(label) : strchr(text, '\0');
+}
+
+bool os_thread_is_working(int thread_id) {
+    char text[256];
+    const char *state = read_about(thread_id, "status", "State:\t", text, sizeof text);
+    return *state == 'R' || *state == 'D';
+}
+
+/* `syscall` has the fields of os_call in order, or else says "running". Valgrind's calls are its
+ * own. */
+bool os_sleeps_lightly(int thread_id, int signal_number, os_stack stack, os_call *call) {
+    char text[4096];
+    uint64_t blocked =
+        strtoull(read_about(thread_id, "status", "SigBlk:", text, sizeof text), NULL, 16);
+    char *next = read_about(thread_id, "syscall", "", text, sizeof text);
+    uintptr_t fields[sizeof *call / sizeof(uintptr_t)];
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) fields[i] = strtoul(next, &next, 0);
-    os_call call = {0};
-    if (is_resumable(fields[0], fields + 1)) memcpy(&call, fields, sizeof call);
-    return call;
+    os_call seen;
+    memcpy(&seen, fields, sizeof seen);
+    if (!seen.next_instruction || blocked >> (signal_number - 1) & 1 ||
+        !is_resumable(&seen, stack) || checker_is_valgrind() || checker_is_for_races())
+        return false;
+    *call = seen;
+    return true;
 }
 
 /* The program's own signal must still end the call. */

@@ -51,6 +51,27 @@ bool os_start_thread(pthread_t *thread, const char *name, void *(*body)(void *),
     return started;
 }
 
+static void (*rescuer)(void);
+
+void os_set_rescue(void (*rescue)(void)) { __atomic_store_n(&rescuer, rescue, __ATOMIC_RELEASE); }
+
+void os_call_for_rescue(void) {
+    void (*rescue)(void) = __atomic_load_n(&rescuer, __ATOMIC_ACQUIRE);
+    if (rescue) rescue();
+}
+
+void os_lock(pthread_mutex_t *lock) {
+    for (int error = pthread_mutex_trylock(lock); error == EBUSY || error == ETIMEDOUT;) {
+        if (error == ETIMEDOUT) os_call_for_rescue();
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += (long)OS_PATIENCE;
+        until = (struct timespec){until.tv_sec + until.tv_nsec / 1000000000,
+                                  until.tv_nsec % 1000000000};
+        error = pthread_mutex_timedlock(lock, &until);
+    }
+}
+
 void os_join_thread(pthread_t thread) {
     int cancellation = cancellation_defer();
     pthread_join(thread, NULL);

@@ -27,6 +27,10 @@ static void wait_for_call(crew *self, uint32_t seen) {
     FETCH_SUB(self->asleep, 1);
 }
 
+static int holds;
+
+void crews_hold_back(int change) { FETCH_ADD(holds, change ? change : -LOAD(holds)); }
+
 static void *helper_main(void *argument) {
     const helper *mine = argument;
     crew *self = mine->crew;
@@ -34,7 +38,8 @@ static void *helper_main(void *argument) {
     preemption_defer(); /* it is always inside the library */
     checker_ignore_accesses(true);
     for (uint32_t last_joined = 0, seen; seen = LOAD(self->calls), !LOAD(self->dismissed);) {
-        if (!join_job(self, worker, &last_joined) && !self->chore(self->chore_context, worker))
+        if (!join_job(self, worker, &last_joined) &&
+            (LOAD(holds) || !self->chore(self->chore_context, worker)))
             wait_for_call(self, seen);
     }
     checker_ignore_accesses(false);
@@ -91,6 +96,7 @@ void crew_dismiss(crew *self) {
     gate_close(&self->chores);
     call_helpers(self);
     for (unsigned i = 0; i < self->started; i++) os_join_thread(self->helpers[i].thread);
+    STORE(self->started, 0);
 }
 
 void crew_run(crew *self, tn_phase phase, crew_job job, void *context) {

@@ -51,6 +51,9 @@ INTERNAL void crew_dismiss(crew *self);
 /* In the child of a fork, which has none. They can be started again. */
 INTERNAL void crew_forget_helpers(crew *self);
 
+/* While the sum of these is not zero, no helper in the process begins a chore. Zero resets it. */
+INTERNAL void crews_hold_back(int change);
+
 /* There may be chores to do. */
 INTERNAL void crew_wake(crew *self);
 

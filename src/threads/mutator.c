@@ -53,7 +53,7 @@ static void join_world(void *argument) {
     self->sibling = attached;
     attached = self;
 
-    pthread_mutex_lock(&threads->lock);
+    os_lock(&threads->lock);
     self->visible.watched_states = watched_states(threads);
     self->next = threads->mutators;
     self->link = &threads->mutators;
@@ -85,7 +85,8 @@ mutator *mutator_attach(world *threads, bool precise, uint32_t status) {
     self->role = own_role;
     /* With no chunk to start in, an outermost scope would leave the inline path each time. */
     mutator_grow_handles(self);
-    self->stack = stack;
+    self->stack = self->own_stack = stack;
+    self->deferrals = preemption_deferrals();
     self->thread_id = os_thread_id();
     self->leases = (lease_set){.buffers = self->visible.buffers, .listed = (uint32_t *)(self + 1)};
     self->visible.status = status | STATUS_STOPPED;
@@ -131,8 +132,8 @@ static void commit_held_run(const mutator *lost) {
 
 static void tidy_up_after(mutator *lost) {
     world *threads = lost->world;
-    threads->stores_lost |= lost->leashed_for == threads->forking;
-    empty_roots_in(threads, lost->fiber || lost->switching ? lost->home.stack : lost->stack);
+    threads->stores_lost |= threads->forking && lost->leashed_for == threads->forking;
+    empty_roots_in(threads, lost->own_stack);
     commit_held_run(lost);
     if (lost->finalizing) mutator_end_batch(lost);
 }
@@ -168,7 +169,7 @@ static void make_spare(world *threads, mutator *gone) {
 static void leave_world(void *argument) {
     mutator *self = argument, **link = &attached;
     world *threads = self->world;
-    pthread_mutex_lock(&threads->lock);
+    os_lock(&threads->lock);
     remove_mutator(self);
     while (*link != self) link = &(*link)->sibling;
     *link = self->sibling;

@@ -43,7 +43,7 @@ typedef struct world {
     uint64_t patience;  /* how long a pause waits for a thread before it sends the signal */
     uint32_t forking;   /* the number of the fork that the threads are being stopped for, or zero */
     bool stores_lost;   /* since the last pause, a fork has left stores without their barriers */
-    bool stranded;      /* in the child of a fork that was made inside the collector */
+    bool stranded;      /* in the child of a fork that could not hold the heap still */
 } world;
 
 static inline bool world_is_clearing(const world *threads) {
@@ -66,9 +66,11 @@ typedef struct mutator {
     unsigned polling; /* while not zero, the signal is not for it */
     bool precise;
     thread_role role;
-    bool preempted;       /* stopped by the signal, not at a safepoint */
-    bool signalling;      /* a collector is deciding whether to send it, or sending it */
-    bool was_preempted;   /* in the last pause, so not worth waiting for */
+    bool preempted;            /* stopped by the signal, not at a safepoint */
+    bool signalling;           /* a collector is deciding whether to send it, or sending it */
+    bool was_preempted;        /* in the last pause, so not worth waiting for */
+    const unsigned *deferrals; /* its thread's count: see preempt.h */
+    os_stack own_stack;
     os_call asleep_in;    /* when the keeper last looked */
     uint32_t leashed_for; /* a fork's number: see preempt.h */
     int disabling;        /* how much more often it has disabled collection than enabled it */
@@ -157,8 +159,8 @@ static inline void mutator_expect_free_to_collect(const mutator *self, const cha
     if (self->visible.updating) FATAL("%s between tn_begin_update and tn_end_update", action);
     if (self->in_destructor) FATAL("%s inside a destructor", action);
     if (self->world->stranded)
-        FATAL("%s in a child that was forked inside the collector, an update or an unregistered "
-              "stack, and so may only exec or exit",
+        FATAL("%s in a child that was forked while the heap was half changed, and so may only exec "
+              "or exit",
               action);
 }
 

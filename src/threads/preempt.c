@@ -25,7 +25,10 @@ void leashes_end(void) {
 
 NOINLINE void leash_hold(void) {
     uint32_t awaited = TN_LOAD_(deferral.leashed_for);
-    while (awaited && LOAD(fork_under_way) == awaited) os_wait(&fork_under_way, awaited, 0);
+    while (awaited && LOAD(fork_under_way) == awaited) {
+        os_wait(&fork_under_way, awaited, OS_PATIENCE);
+        os_call_for_rescue();
+    }
     /* The signal may have leashed it anew meanwhile. */
     __atomic_compare_exchange_n(&deferral.leashed_for, &awaited, 0, false, __ATOMIC_RELAXED,
                                 __ATOMIC_RELAXED);
@@ -54,6 +57,8 @@ void preemption_allow(void) {
 }
 
 bool preemption_is_deferred(void) { return TN_LOAD_(deferral.depth); }
+
+const unsigned *preemption_deferrals(void) { return &deferral.depth; }
 
 void preemption_block(void) {
     TN_SET_(deferral.depth, 1);

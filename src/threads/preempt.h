@@ -20,6 +20,7 @@
 INTERNAL void preemption_defer(void);
 INTERNAL void preemption_allow(void);
 INTERNAL bool preemption_is_deferred(void);
+INTERNAL const unsigned *preemption_deferrals(void);
 
 /* The same for the outermost bracket of a path that a jump out of a signal handler may leave: they
  * set the count rather than change it. Lifting only returns whether a stop is wanted. */

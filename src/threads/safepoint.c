@@ -26,8 +26,13 @@ static bool try_to_run(mutator *self) {
 }
 
 static void wait_for_resume(void *waiting) {
-    uint32_t *status = &((mutator *)waiting)->visible.status, seen;
-    while ((seen = LOAD(*status)) & STATUS_REQUESTED) os_wait(status, seen, 0);
+    mutator *self = waiting;
+    uint32_t *status = &self->visible.status, seen;
+    while ((seen = LOAD(*status)) & STATUS_REQUESTED) {
+        bool forking = LOAD(self->world->forking);
+        os_wait(status, seen, forking ? OS_PATIENCE : 0);
+        if (forking) os_call_for_rescue();
+    }
 }
 
 static void note_stack_pointer(mutator *self, char *stack_pointer) {
@@ -194,7 +199,7 @@ static mutator *first_running(mutator *from) {
     return from;
 }
 
-bool world_stop_by(world *threads, uint64_t last_moment) {
+void world_clear_the_way(world *threads) {
     /* Time alone would accuse a thread that a debugger had held. */
     enum { SIGNALS_BEFORE_BACKING_OFF = 4, SIGNALS_BEFORE_NAMING = 20 };
     for (mutator *each = threads->mutators; each; each = each->next) request_stop(threads, each);
@@ -205,7 +210,6 @@ bool world_stop_by(world *threads, uint64_t last_moment) {
     for (mutator *late = threads->mutators; (late = first_running(late));) {
         threads->slowest_thread = late->thread_id;
         if (wait_for_stop(late, deadline)) continue;
-        if (os_nanoseconds() >= last_moment) return false;
         uint64_t waited = os_nanoseconds() - started,
                  patience = max_size(threads->patience, waited / 4);
         if (!named && waited > TN_MILLISECONDS(5000) && rounds >= SIGNALS_BEFORE_NAMING) {
@@ -222,11 +226,10 @@ bool world_stop_by(world *threads, uint64_t last_moment) {
     }
     for (mutator *each = threads->mutators; each; each = each->next)
         show_acquire(&each->visible.status);
-    return true;
 }
 
 unsigned world_stop(world *threads) {
-    world_stop_by(threads, NO_DEADLINE);
+    world_clear_the_way(threads);
     unsigned preempted = 0;
     for (mutator *each = threads->mutators; each; each = each->next)
         preempted += each->was_preempted = each->preempted;
@@ -235,6 +238,19 @@ unsigned world_stop(world *threads) {
 
 void world_resume(world *threads) {
     for (mutator *each = threads->mutators; each; each = each->next) let_go(each);
+}
+
+bool world_can_stop_unnoticed(world *threads) {
+    for (mutator *each = threads->mutators; each; each = each->next) {
+        if (has_stopped(each)) continue;
+        if (!threads->preempt_signal || TN_LOAD_(each->polling) ||
+            TN_LOAD_(each->visible.updating) ||
+            !os_sleeps_lightly(each->thread_id, threads->preempt_signal, each->own_stack,
+                               &each->asleep_in))
+            return false;
+        each->was_preempted = true; /* so the signal comes before it can have moved on */
+    }
+    return true;
 }
 
 void world_stop_others(mutator *self) {

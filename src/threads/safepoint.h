@@ -32,8 +32,12 @@ INTERNAL void world_let_others_run(const world *threads, uint64_t deadline);
 INTERNAL unsigned world_stop(world *threads);
 INTERNAL void world_resume(world *threads);
 
-/* The same, but it gives up and returns false at about that time. They must still be resumed. */
-INTERNAL bool world_stop_by(world *threads, uint64_t last_moment);
+/* The first half of that. For a fork, it leaves some threads running on the leash. */
+INTERNAL void world_clear_the_way(world *threads);
+
+/* Whether each thread has stopped, or sleeps where the signal can stop it with no harm to its call.
+ */
+INTERNAL bool world_can_stop_unnoticed(world *threads);
 
 /* The same for a caller that goes on running. */
 INTERNAL void world_stop_others(mutator *self);

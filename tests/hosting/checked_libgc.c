@@ -34,7 +34,7 @@ static NOINLINE void join(pthread_t thread) {
 }
 
 static Node *volatile kept;
-static void *volatile never_written[8];
+void *never_written[8];
 
 int main(int argc, char **argv) {
     GC_INIT();
@@ -45,7 +45,7 @@ int main(int argc, char **argv) {
     void *volatile unwritten = malloc(64);
     kept = new_node(memcpy(GC_malloc(64), unwritten, 64), 0);
     kept->text = strdup("only the heap refers to this");
-    for (size_t i = 0; i < 8; i++) never_written[i] = ((void **)unwritten)[i];
+    memcpy(never_written, unwritten, sizeof never_written);
     free(unwritten);
     run_threads();
     puts("finished");

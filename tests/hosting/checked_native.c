@@ -160,5 +160,6 @@ int main(int argc, char **argv) {
     run_sharing_threads();
     copy_what_was_never_written();
     run_fiber();
+    if (getenv("TENURE_OPTIONS")) tn_detach(self); /* which starts the keeper */
     puts("finished");
 }

@@ -13,7 +13,7 @@ void end_case(void) {}
 typedef struct guest {
     const char *path;
     void *library;
-    void (*begin)(bool), (*spin)(const bool *, bool *), (*end)(void);
+    void (*begin)(bool), (*spin)(const bool *, bool *), (*allocate)(void), (*end)(void);
     long (*collect)(void);
     bool spinning, released;
     sem_t left, may_exit;
@@ -34,6 +34,7 @@ static void load_and_use(guest *plugin, const char *path, bool ends_itself) {
     if (!plugin->library) fail_msg("%s", dlerror());
     *(void **)&plugin->begin = dlsym(plugin->library, "guest_begin");
     *(void **)&plugin->spin = dlsym(plugin->library, "guest_spin");
+    *(void **)&plugin->allocate = dlsym(plugin->library, "guest_allocate");
     *(void **)&plugin->collect = dlsym(plugin->library, "guest_collect");
     *(void **)&plugin->end = dlsym(plugin->library, "guest_end");
     sem_init(&plugin->left, 0, 0);
@@ -98,13 +99,11 @@ TEST(it_leaves_nothing_behind_however_often_it_is_loaded) {
     assert_int_equal(count_in_folder("/proc/self/fd"), descriptors);
 }
 
-TEST(a_heap_that_was_never_destroyed_is_named_and_its_threads_are_stopped) {
+TEST(the_threads_of_a_heap_that_was_never_destroyed_are_stopped) {
     set_own_handler();
     guest plugin;
     load_and_use(&plugin, "./libguest_shared.so", false);
-    begin_capture();
     unload(&plugin);
-    assert_contains(end_capture(), "unloaded before tn_heap_destroy");
     await_being_alone();
 }
 
@@ -116,4 +115,60 @@ TEST(two_copies_share_the_signal_with_each_other_and_the_host) {
     expect_own_handler();
     unload(&second);
     unload(&first);
+}
+
+static void run_a_program_with_it_preloaded(void) {
+    execle("/bin/true", "true", NULL,
+           (const char *[]){"LD_PRELOAD=./libguest_shared.so", "GUEST_BEGINS_ITSELF=1", NULL});
+    abort();
+}
+
+TEST(a_program_exits_in_silence_though_a_heap_from_before_main_has_a_finalizer_that_is_stuck) {
+    begin_capture();
+    await_child(start_child(run_a_program_with_it_preloaded));
+    assert_string_equal(end_capture(), "");
+}
+
+/* ---- A host whose fork handlers were there first ---- */
+
+static pthread_mutex_t host_lock = PTHREAD_MUTEX_INITIALIZER;
+static guest forked;
+static bool child_calls_early;
+
+static void lock_host(void) { pthread_mutex_lock(&host_lock); }
+static void unlock_host(void) { pthread_mutex_unlock(&host_lock); }
+
+static void unlock_in_child(void) {
+    unlock_host();
+    if (child_calls_early) forked.allocate();
+}
+
+static void *allocate_under_the_lock(void *unused) {
+    for (; !__atomic_load_n(&forked.released, __ATOMIC_ACQUIRE); usleep(100)) {
+        lock_host();
+        for (int i = 0; i < 10; i++) forked.allocate();
+        unlock_host();
+    }
+    return unused;
+}
+
+static void use_forked(void) {
+    forked.allocate();
+    forked.collect();
+}
+
+TEST(a_fork_that_waits_for_a_thread_which_it_is_holding_goes_through) {
+    pthread_atfork(lock_host, unlock_host, unlock_in_child);
+    set_own_handler();
+    load_and_use(&forked, "./libguest_shared.so", true);
+    forked.released = false;
+    pthread_t thread = start_thread(allocate_under_the_lock, NULL);
+    for (int i = 0; i < 10; i++, usleep(1000)) await_child(start_child(use_forked));
+    __atomic_store_n(&forked.released, true, __ATOMIC_RELEASE);
+    pthread_join(thread, NULL);
+
+    child_calls_early = true;
+    await_child(start_child(use_forked));
+    child_calls_early = false;
+    unload(&forked);
 }

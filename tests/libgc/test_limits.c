@@ -1,31 +1,22 @@
 /* Memory: its limits, and giving it back. */
 #include "client.h"
 
-#include <stdio.h>
 #include <sys/resource.h>
 
 static void **kept;
-
-static size_t count_mappings(void) {
-    FILE *file = fopen("/proc/self/maps", "r");
-    size_t lines = 0;
-    for (int letter; (letter = getc(file)) != EOF;) lines += letter == '\n';
-    assert_int_equal(fclose(file), 0);
-    return lines;
-}
 
 static void release_every_second(size_t size) {
     enum { COUNT = 20000 };
     only_on_tenure();
     with_defaults();
     kept = GC_malloc(COUNT * sizeof *kept);
-    size_t mappings = count_mappings();
+    size_t mappings = count_lines("/proc/self/maps");
     for (size_t i = 0; i < COUNT; i++) kept[i] = memset(GC_malloc_atomic(size), 1, size);
     size_t before = resident_bytes();
     for (size_t i = 0; i < COUNT; i += 2) kept[i] = NULL;
     GC_gcollect_and_unmap();
     assert_in_range(resident_bytes(), 0, before / 3 * 2);
-    assert_in_range(count_mappings(), 0, mappings + 100);
+    assert_in_range(count_lines("/proc/self/maps"), 0, mappings + 100);
     for (size_t i = 1; i < COUNT; i += 2) assert_int_equal(((char *)kept[i])[size - 1], 1);
 }
 
@@ -51,6 +42,12 @@ TEST(a_heap_fits_under_an_address_space_limit_and_recovers_from_exhaustion) {
     setrlimit(RLIMIT_AS, &(struct rlimit){256 * MIB, 256 * MIB});
     GC_set_warn_proc(GC_ignore_warn_proc);
     for (int round = 0; round < 2; round++) assert_in_range(fill_heap(), 20 * MIB, 256 * MIB);
+    for (size_t i = 0; i < 20 * MIB / 32; i++) { /* each takes a cell of 48 bytes */
+        void **added = GC_malloc(32);
+        assert_non_null(added);
+        *added = kept;
+        kept = added;
+    }
     void *volatile other = malloc(64 * MIB);
     assert_non_null(other);
     free(other);
