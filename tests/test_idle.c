@@ -100,7 +100,7 @@ static void expect_no_collection(tn_options options, void (*meanwhile)(void)) {
     uint64_t pauses = LOAD(heap->pauses);
     hurry_keeper(meanwhile);
     assert_int_equal(LOAD(heap->pauses), pauses);
-    assert_in_range(LOAD(heap->world.mutators->visible.status), 0, 0);
+    assert_int_equal(LOAD(self->status), 0);
 }
 
 TEST(a_program_that_is_busy_or_wants_no_threads_is_left_alone) {
