@@ -43,6 +43,31 @@ static void *spin_on_a_reference(void *unused) {
     return unused;
 }
 
+static void *spin_and_then_sleep(void *unused) {
+    self = tn_attach_precise(heap);
+    new_node(0);
+    sem_post(&ready);
+    while (!released) continue;
+    TN_BLOCKING(self, sem_post(&ready); while (released) usleep(1000));
+    tn_detach(self);
+    return unused;
+}
+
+TEST(the_cell_at_a_preempted_threads_cursor_is_kept_only_until_it_stops_by_itself) {
+    OPEN_HEAP(PRECISE | STEADY, 0);
+    pthread_t thread = start_when_ready(spin_and_then_sleep);
+    tn_collect(self);
+    size_t while_preempted = stats().live_bytes;
+    released = true;
+    TN_BLOCKING(self, while (sem_wait(&ready) != 0) continue);
+    tn_collect(self);
+    size_t afterwards = stats().live_bytes;
+    released = false;
+    join_thread(thread);
+    /* Its stack was scanned too, and may have held the node that it made. */
+    assert_in_range(while_preempted - afterwards, sizeof(Node), 2 * sizeof(Node));
+}
+
 TEST(a_spinning_thread_is_stopped_and_scanned_even_if_it_is_precise) {
     OPEN_HEAP(PRECISE, .gear = TN_GEAR_COPY);
     collect_around(spin_on_a_reference);

@@ -141,7 +141,8 @@ static void *sleep_masked_until_named(void *unused) {
 TEST(a_thread_that_neither_allocates_nor_takes_the_signal_is_named) {
     only_on_tenure();
     not_under_stress();
-    if (strstr(getenv("TENURE_OPTIONS"), "eager")) return; /* once is enough: it takes 5 s */
+    const char *options = getenv("TENURE_OPTIONS");
+    if (options && strstr(options, "eager")) return; /* once is enough: it takes 5 s */
     begin_capture();
     pthread_t thread = start_client_thread(sleep_masked_until_named, NULL);
     while (!progress) usleep(1000);

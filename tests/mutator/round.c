@@ -97,6 +97,12 @@ static void prepare_model(model *state, unsigned index, dice *choices) {
                    !plan->options.scan_statics;
 }
 
+static void run_models(model *models, unsigned count) {
+    pthread_t running[MOST_MUTATORS];
+    for (unsigned i = 0; i < count; i++) running[i] = start_thread(run_model, &models[i]);
+    for (unsigned i = 0; i < count; i++) assert_int_equal(pthread_join(running[i], NULL), 0);
+}
+
 void run_wave(dice *choices) {
     this_round.board = tn_new_array(self, refs_type, BOARD_SLOTS);
     put_on_board(BOARD_COUNTER, new_node(0));
@@ -105,12 +111,10 @@ void run_wave(dice *choices) {
 
     unsigned threads = this_round.plan.threads;
     model *models = calloc(threads, sizeof *models);
-    pthread_t running[MOST_MUTATORS];
-    for (unsigned i = 0; i < threads; i++) {
-        prepare_model(&models[i], i, choices);
-        running[i] = start_thread(run_model, &models[i]);
-    }
-    for (unsigned i = 0; i < threads; i++) join_thread(running[i]);
+    for (unsigned i = 0; i < threads; i++) prepare_model(&models[i], i, choices);
+    /* In a safe region from the start: if it were preempted, this thread would keep cells of its
+     * own, and no mutator could be sure of being alone. */
+    TN_BLOCKING(self, run_models(models, threads));
 
     tn_finalize_all(self);
     for (model *state = models; state < models + threads; state++) {
