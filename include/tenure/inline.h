@@ -73,17 +73,7 @@ TN_INLINE size_t tn_size_class(size_t size) {
     return 1 + 8 * shift + (word >> shift);
 }
 
-/* Compilers hold PREFETCHW back unless told of it, but an x86-64 CPU that lacks it takes it as a
- * no-op. */
-TN_INLINE void tn_prefetch_to_write(const void *address) {
-#if defined(__x86_64__) && defined(__clang__)
-    __asm__ volatile("prefetchw (%0)" : : "r"(address));
-#elif defined(__x86_64__)
-    __asm__ volatile("prefetchw %a0" : : "p"(address));
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
+TN_INLINE void tn_prefetch_to_write(const void *address) { __builtin_prefetch(address, 1); }
 
 /* Zeroes both ends of a cell, which is all of a small one. */
 TN_INLINE void tn_zero_ends(char *cell, char *end) {
