@@ -12,7 +12,7 @@ OBJECTS = 10000000
 SECONDS = 60
 MIB = 10240
 
-.PHONY: all install deb vendor demo test test-build test-faults soak soak-large bench bench-libgc bench-jvm bench-pauses bench-features bench-snapshot docs format clean
+.PHONY: all install deb vendor demo test test-build test-faults soak soak-large bench bench-libgc bench-jvm bench-pauses bench-calls bench-features bench-snapshot docs format clean
 
 all:
 	@tools/need $(BUILD_PACKAGES) $(if $(JDK_17),$(JVM_PACKAGES))
@@ -81,6 +81,11 @@ bench-jvm:
 bench-pauses: all
 	$(CC) -O2 -Iinclude bench/pauses.c build/release/libtenure.a -pthread -o build/release/pauses
 	build/release/pauses
+
+# Each common call, through each library, beside libgc: see bench/calls.
+bench-calls: all
+	@tools/need python3 libgc-dev
+	bench/calls/compare.py build/release $(BENCH_FLAGS)
 
 # References, finalizers and the rest, small and large, beside libgc: see bench/features.c.
 bench-features: all
