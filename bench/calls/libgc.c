@@ -1,5 +1,6 @@
 /* Times libgc's entry points. A call has the name of the one in native.c that does the same. */
 #define GC_THREADS
+#define GC_NO_THREAD_REDIRECTS
 #include <gc.h>
 
 #include "timed.h"
@@ -14,15 +15,22 @@ static void set_up(void) {
     for (int i = 0; i < 2; i++) GC_gcollect();
 }
 
-static void attachments(size_t count) {
+static void *visit_often(void *count) {
     struct GC_stack_base base;
-    GC_get_my_stackbottom(&base);
-    GC_unregister_my_thread();
-    while (count--) {
+    GC_get_stack_base(&base);
+    for (size_t left = *(size_t *)count; left--;) {
         expect(GC_register_my_thread(&base) == GC_SUCCESS, "not registered");
         use(GC_NEW(Pair));
         GC_unregister_my_thread();
     }
+    return NULL;
+}
+
+static void visits(size_t count) { pthread_join(start_thread(visit_often, &count), NULL); }
+
+static void visits_by_main_thread(size_t count) {
+    GC_unregister_my_thread();
+    visit_often(&count);
 }
 
 static void *do_nothing(void *argument) { return argument; }
@@ -47,9 +55,9 @@ static void *allocate(void *count) {
 static void pairs_on_two_threads(size_t count) {
     size_t half = count / 2;
     pthread_t other;
-    expect(pthread_create(&other, NULL, allocate, &half) == 0, "no thread");
+    expect(GC_pthread_create(&other, NULL, allocate, &half) == 0, "no thread");
     pairs(count - half);
-    pthread_join(other, NULL);
+    GC_pthread_join(other, NULL);
 }
 
 static void kept_pairs(size_t count) {
@@ -100,7 +108,8 @@ static void bases(size_t count) {
 }
 
 static const timed_call calls[] = {
-    {"attach, allocate and detach", attachments, 100},
+    {"attach, allocate and detach", visits, 1000},
+    {"attach, allocate and detach the main thread", visits_by_main_thread, 10000},
     {"safe region", safe_regions, 1},
     {"collect 1,024 objects", collections, 10000},
     {"allocate a pair", pairs, 1},

@@ -34,13 +34,22 @@ static void heaps(size_t count) {
     }
 }
 
-static void attachments(size_t count) {
-    tn_detach(main_thread);
-    while (count--) {
+static void *visit_often(void *count) {
+    for (size_t left = *(size_t *)count; left--;) {
         tn_thread *self = tn_attach(heap);
         use(tn_new(self, pair_type));
         tn_detach(self);
     }
+    return NULL;
+}
+
+static void visits(size_t count) {
+    TN_BLOCKING(main_thread, pthread_join(start_thread(visit_often, &count), NULL));
+}
+
+static void visits_by_main_thread(size_t count) {
+    tn_detach(main_thread);
+    visit_often(&count);
 }
 
 static void polls(size_t count) {
@@ -70,8 +79,7 @@ static void *attach_and_allocate(void *count) {
 
 static void pairs_on_two_threads(size_t count) {
     size_t half = count / 2;
-    pthread_t other;
-    expect(pthread_create(&other, NULL, attach_and_allocate, &half) == 0, "no thread");
+    pthread_t other = start_thread(attach_and_allocate, &half);
     pairs(count - half);
     TN_BLOCKING(main_thread, pthread_join(other, NULL));
 }
@@ -151,7 +159,8 @@ static void sizes(size_t count) {
 
 static const timed_call calls[] = {
     {"a heap, from creation to destruction", heaps, 10000},
-    {"attach, allocate and detach", attachments, 100},
+    {"attach, allocate and detach", visits, 1000},
+    {"attach, allocate and detach the main thread", visits_by_main_thread, 10000},
     {"poll", polls, 1},
     {"safe region", safe_regions, 1},
     {"collect 1,024 objects", collections, 10000},

@@ -33,6 +33,12 @@ static inline void use(const void *result) {
     expect(result, "a call gave NULL");
 }
 
+static inline pthread_t start_thread(void *(*body)(void *), size_t *count) {
+    pthread_t started;
+    expect(pthread_create(&started, NULL, body, count) == 0, "no thread");
+    return started;
+}
+
 static inline double nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
