@@ -72,7 +72,7 @@ static Tree *rewrite(Tree *tree, Binding *scope) {
 }
 
 static void free_tree(Tree *tree) {
-    if (tree->left) {
+    if (MEM_MANUAL && tree->left) {
         free_tree(tree->left);
         free_tree(tree->right);
     }
@@ -112,8 +112,7 @@ static NOINLINE uint32_t compile(uint32_t functions) {
     uint32_t checksum = 0;
     while (program) {
         checksum = mix(checksum, digest_bytes(program->notes));
-        Tree *body = take_body(&program);
-        if (MEM_MANUAL) free_tree(body);
+        free_tree(take_body(&program));
     }
     return checksum;
 }
