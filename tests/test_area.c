@@ -435,6 +435,7 @@ TEST(threads_agree_on_the_class_of_each_name) {
     run_threads(THREADS, race_to_define);
     for (unsigned i = 1; i < THREADS; i++)
         assert_memory_equal(winners[i], winners[0], sizeof winners[0]);
+    memset(winners, 0, sizeof winners); /* or `verify` would warn of it in later heaps */
     tn_collect(self);
     assert_int_equal(area_stats().classes_made - area_stats().classes_unloaded, SHARED);
 }
